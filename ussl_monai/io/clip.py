@@ -27,7 +27,14 @@ class Clip:
 
 @dataclass(frozen=True)
 class Header:
-    """What a file says about itself without decoding its pixels."""
+    """What a file says about itself without decoding its pixels.
+
+    Attributes:
+        patient: DICOM PatientID.
+        phantom: Whether this package simulated the clip.
+        not_b_mode: What the picture is instead, such as "colour Doppler". None where the file does not say.
+    """
 
     patient: str | None = None
     phantom: bool = False
+    not_b_mode: str | None = None

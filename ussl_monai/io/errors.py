@@ -1,5 +1,58 @@
 """The error that users can act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+EXPORT_AGAIN = "Copy or export it again"
+
 
 class InputError(ValueError):
     """A file or setting that cannot be used. The message names it, the cause and the next step."""
+
+
+class Refusal(Exception):
+    """Why a reader gives up on a stream. `reading` adds the file's name and makes it an `InputError`."""
+
+    def __init__(self, cause: str, remedy: str = EXPORT_AGAIN) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+
+class NotAClip(Refusal):
+    """A sound file of another kind, which a folder search passes over."""
+
+
+class CutShort(Refusal):
+    """The file ends before its own structure does."""
+
+    def __init__(self) -> None:
+        super().__init__("the file is cut short")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn any failure to read `path` into a one-line `InputError`."""
+    try:
+        yield
+    except Exception as error:  # Parsers and codecs answer damaged bytes with every exception type there is.
+        refusal = _as_refusal(error)
+        message = f"{path}: {refusal.cause}. {refusal.remedy}."
+        raise InputError(" ".join(message.splitlines())) from error
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case FileNotFoundError() | NotADirectoryError():
+            return Refusal("there is no such file", "Check the path")
+        case IsADirectoryError():
+            return Refusal("this is a folder", "Name a file in it")
+        case PermissionError():
+            return Refusal("permission to read it is denied", "Ask for read access, or work on a copy")
+        case MemoryError():
+            return Refusal("it does not fit in memory", "Export a shorter clip, or free some memory")
+    detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return Refusal(f"the file is damaged or cut short ({detail[:120]})")

@@ -1,0 +1,127 @@
+"""DICOM images and cine loops."""
+
+import io
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import pydicom
+from pydicom import Dataset, uid
+
+from ussl_monai.io import codestream, dicom_frames, dicom_tags, grey
+from ussl_monai.io.clip import Clip, Header
+from ussl_monai.io.codestream import Picture
+from ussl_monai.io.dicom_display import displayed
+from ussl_monai.io.errors import CutShort, NotAClip, Refusal
+from ussl_monai.io.formats import identify
+from ussl_monai.io.limits import check_size
+from ussl_monai.io.video import read_video
+
+_PIXEL_DATA_TAGS = {b"\xe0\x7f\x10\x00": "<", b"\x7f\xe0\x00\x10": ">"}
+_ENCAPSULATED = 0xFFFFFFFF
+_JPEG_FAMILY = {*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes}
+
+
+def read_dicom_header(file: BinaryIO) -> Header:
+    return dicom_tags.header(_parse(file)[0])
+
+
+def read_dicom(file: BinaryIO) -> Clip:
+    dataset, file = _parse(file)
+    count = int(dataset.get("NumberOfFrames") or 1)
+    check_size(count, dataset.Rows, dataset.Columns)
+    syntax = dataset.file_meta.get("TransferSyntaxUID")
+    spacing = dicom_tags.spacing_mm(dataset)
+    vr, length = _enter_pixel_data(file)
+
+    if length != _ENCAPSULATED:
+        pictures = dicom_frames.uncompressed(file, dataset, count, length, vr)
+    elif syntax in uid.MPEGTransferSyntaxes:
+        video = _embedded_video(file, count)
+        fps, times = dicom_tags.frame_timing(dataset, len(video.frames))
+        return Clip(video.frames, fps or video.fps, times if fps else video.times_s, spacing)
+    else:
+        pictures, count = _compressed(file, dataset, count)
+    frames = grey.stack(displayed(pictures, dataset), count)
+    return Clip(frames, *dicom_tags.frame_timing(dataset, count), spacing)
+
+
+def _parse(file: BinaryIO) -> tuple[Dataset, BinaryIO]:
+    """The header, and a stream that stands at the pixel data's tag."""
+    dataset = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+    if dataset.file_meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
+        file = dataset.buffer  # type: ignore[assignment]
+    position = file.tell()
+    tag = file.read(4)
+    if tag not in _PIXEL_DATA_TAGS:
+        if len(tag) == 4:
+            raise Refusal("floating-point pixels are not supported", "Export it with 8 or 16 bits")
+        raise _without_pixels(dataset)
+    file.seek(position)
+    for keyword in ("Rows", "Columns", "BitsAllocated"):
+        if dataset.get(keyword) is None:
+            raise Refusal(f"the header is damaged: it has no {keyword}")
+    return dataset, file
+
+
+def _without_pixels(dataset: Dataset) -> Refusal:
+    sop_class = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
+    if sop_class == uid.MediaStorageDirectoryStorage:
+        return NotAClip("a DICOMDIR index, not a clip", f"Name its folder or {_listed_files(dataset)}")
+    if "Rows" in dataset or "SOPInstanceUID" not in dataset or not sop_class or "Image" in sop_class.name:
+        return Refusal("the file is cut short, or was saved without its pixels")
+    kind = "structured report" if " SR " in sop_class.name else f"DICOM object ({sop_class.name})"
+    return NotAClip(f"a {kind} with no image", "Name the study's image files instead")
+
+
+def _listed_files(index: Dataset) -> str:
+    records = index.get("DirectoryRecordSequence") or []
+    ids = [record.ReferencedFileID for record in records if record.get("ReferencedFileID")]
+    names = [parts if isinstance(parts, str) else "/".join(parts) for parts in ids]
+    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+    return f"the clips it lists: {', '.join(names[:3]) or 'none'}{more}"
+
+
+def _enter_pixel_data(file: BinaryIO) -> tuple[str, int]:
+    """Step over the element's header, whose own bytes show its encoding. Returns its VR and length."""
+    head = file.read(8)
+    # A length that spelt one of these would be odd, or a frame of a size that no scanner has.
+    explicit = head[4:8] in (b"OB\0\0", b"OW\0\0", b"UN\0\0")
+    length = file.read(4) if explicit else head[4:]
+    if len(length) < 4:
+        raise CutShort
+    return head[4:6].decode() if explicit else "OW", struct.unpack(_PIXEL_DATA_TAGS[head[:4]] + "I", length)[
+        0
+    ]
+
+
+def _compressed(file: BinaryIO, dataset: Dataset, declared: int) -> tuple[Iterator[Picture], int]:
+    syntax = dataset.file_meta.get("TransferSyntaxUID")
+    fragments = dicom_frames.find_fragments(file)
+    if syntax == uid.RLELossless:
+        frames = [[fragment] for fragment in fragments]
+        pictures = (dicom_frames.decode_rle(dicom_frames.join(file, frame), dataset) for frame in frames)
+    elif syntax is None or syntax in _JPEG_FAMILY:
+        frames = dicom_frames.group_into_frames(file, fragments)
+        ybr = dicom_frames.says_ybr(dataset)
+        pictures = (
+            codestream.decode(dicom_frames.join(file, frame), header_says_ybr=ybr) for frame in frames
+        )
+    else:
+        raise Refusal(
+            f"its compression ({syntax.name}) is not supported", "Export it uncompressed or as JPEG"
+        )
+    if len(frames) < declared:
+        raise dicom_frames.missing_frames(declared, len(frames))
+    return pictures, len(frames)
+
+
+def _embedded_video(file: BinaryIO, declared: int) -> Clip:
+    stream = io.BytesIO(dicom_frames.join(file, dicom_frames.find_fragments(file)))
+    found = identify(stream)
+    if found is None or found.kind != "video":
+        raise Refusal("the video stream inside it is damaged")
+    video = read_video(stream, found.name)
+    if len(video.frames) < declared:
+        raise dicom_frames.missing_frames(declared, len(video.frames))
+    return video

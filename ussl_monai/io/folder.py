@@ -1,0 +1,85 @@
+"""Finding the clips in an export."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ussl_monai.io.errors import InputError, NotAClip, Refusal
+from ussl_monai.io.formats import DICOM, identify
+from ussl_monai.io.read import open_file
+
+_CLIP_SUFFIXES = {
+    *(".dcm", ".dicom", ".ima"),
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".gif"),
+    *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"),
+}
+_OTHER_KINDS = {
+    "a spreadsheet": (".csv", ".tsv", ".xlsx", ".xls", ".ods"),
+    "a volume or mask": (".nii", ".nii.gz", ".nrrd", ".mha", ".mhd"),
+    "an archive; unpack it to use its clips": (".zip", ".7z", ".rar", ".tar", ".tar.gz", ".tgz"),
+}
+_STRAY = "a stray file: not DICOM, video or a still picture"
+
+
+def find_clips(folder: str | os.PathLike[str]) -> tuple[list[Path], list[tuple[Path, str]]]:
+    """Sort the files under `folder` into candidate inputs, and others with the reason for each.
+
+    A file that is damaged or cannot be opened is a candidate if it may be a clip, so that reading it
+    reports the fault. Hidden files and folders are in neither list. Links are followed, each folder once.
+    """
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"{folder}: there is no such folder. Check the path.")
+    clips, others = [], []
+    for path in sorted(_walk(folder, set())):
+        reason = _why_not_a_clip(path)
+        if reason is None:
+            clips.append(path)
+        else:
+            others.append((path, reason))
+    return clips, others
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Yield files, and the folders that cannot be listed."""
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    try:
+        # Links come last, so that a folder is known by its own name where it has one here.
+        entries = sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path))
+    except OSError:
+        yield folder
+        return
+    for path in entries:
+        if not path.name.startswith("."):
+            yield from _walk(path, seen) if os.path.isdir(path) else [path]  # noqa: PTH112 (never raises)
+
+
+def _why_not_a_clip(path: Path) -> str | None:
+    try:
+        with open_file(path) as file:
+            found = identify(file)
+            if found == DICOM:
+                from ussl_monai.io.dicom import read_dicom_header
+
+                try:
+                    read_dicom_header(file)
+                except NotAClip as refusal:
+                    return refusal.cause
+                except Exception:  # `read_clip` will say what is wrong with it.
+                    return None
+    except IsADirectoryError:
+        return "a folder that cannot be listed"
+    except OSError:
+        return _kind_by_name(path)
+    except Refusal:
+        found = None
+    if found or path.suffix.lower() in _CLIP_SUFFIXES:
+        return None
+    return _kind_by_name(path) or _STRAY
+
+
+def _kind_by_name(path: Path) -> str | None:
+    name = path.name.lower()
+    return next((kind for kind, suffixes in _OTHER_KINDS.items() if name.endswith(suffixes)), None)

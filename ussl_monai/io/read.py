@@ -1,0 +1,67 @@
+"""Any supported file, known by its content.
+
+Each reader is imported on first use: together their codecs take about half a second to load.
+"""
+
+import os
+import stat
+from pathlib import Path
+from typing import BinaryIO
+
+from ussl_monai.io.clip import Clip, Header
+from ussl_monai.io.errors import Refusal, reading
+from ussl_monai.io.formats import Format, identify
+
+
+def read_clip(path: str | os.PathLike[str]) -> Clip:
+    """Decode a DICOM image, a video or a still picture. Safe to call from several threads.
+
+    Raises:
+        InputError: For any file that cannot be read whole.
+    """
+    path = Path(path)
+    with reading(path), open_file(path) as file:
+        found = _known_format(file)
+        if found.kind == "dicom":
+            from ussl_monai.io.dicom import read_dicom
+
+            return read_dicom(file)
+        if found.kind == "video":
+            from ussl_monai.io.video import read_video
+
+            return read_video(file, found.name)
+        from ussl_monai.io.still import read_still
+
+        return read_still(file, found.name)
+
+
+def read_header(path: str | os.PathLike[str]) -> Header:
+    """Read no pixels, so damage among them goes unseen. Video and stills give an empty `Header`.
+
+    Raises:
+        InputError: If the file is no clip, or its DICOM header cannot be read.
+    """
+    path = Path(path)
+    with reading(path), open_file(path) as file:
+        if _known_format(file).kind != "dicom":
+            return Header()
+        from ussl_monai.io.dicom import read_dicom_header
+
+        return read_dicom_header(file)
+
+
+def open_file(path: Path) -> BinaryIO:
+    """Open a regular file; a pipe or a device would block for ever."""
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode):
+        raise IsADirectoryError(path)
+    if not stat.S_ISREG(mode):
+        raise Refusal("not a regular file", "Save the clip as a file first")
+    return path.open("rb")
+
+
+def _known_format(file: BinaryIO) -> Format:
+    found = identify(file)
+    if found is None:
+        raise Refusal("not DICOM, video or a still picture", "Export the clip as DICOM, MP4 or AVI")
+    return found
