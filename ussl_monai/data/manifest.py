@@ -1,0 +1,229 @@
+"""The manifest: one row for each clip. `docs/inputs.md` lists the forms it may take."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ussl_monai.data.table import UNCOMPUTED, Row, column_name, read_table
+from ussl_monai.io import InputError
+from ussl_monai.io.paths import PathFinder, is_full_path
+
+_COLUMNS = ("image", "patient", "split", "site", "fps", "pleura_x0", "pleura_x1")
+_SPLITS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_FAILED_FORMULAS = {UNCOMPUTED, "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+_MAX_FPS = 1000
+_MAX_LISTED = 25
+
+Problem = tuple[list[int], str]  # The rows concerned, and what is wrong
+
+
+@dataclass(frozen=True)
+class Record:
+    """One input and what is known of it. A blank cell is None.
+
+    Attributes:
+        image: The name in outputs: relative to the data folder with forward slashes, or as given if outside.
+        row: Number in the manifest, as a spreadsheet shows it.
+        label: As written, stripped.
+        split: `train`, `val` or `test`.
+        pleura_x: Pixel columns of the pleural line: the first, and one past the last.
+    """
+
+    image: str
+    path: Path
+    row: int | None = None
+    label: str | None = None
+    patient: str | None = None
+    split: str | None = None
+    site: str | None = None
+    fps: float | None = None
+    pleura_x: tuple[int, int] | None = None
+
+
+def read_manifest(
+    path: Path,
+    dataset_dir: Path,
+    *,
+    label_column: str = "label",
+    require_label: bool = False,
+    check_label: Callable[[str], str | None] | None = None,
+) -> list[Record]:
+    """Read and check a manifest, opening none of the clips.
+
+    Args:
+        require_label: Whether `label_column` must exist. Its cells may be blank either way.
+        check_label: Says what is wrong with a label that is not blank, or returns None.
+
+    Raises:
+        InputError: With every problem found, each with its rows.
+    """
+    table = read_table(path, "image")
+    label = column_name(label_column)
+    if require_label and label not in table.columns:
+        raise InputError(
+            f"{path}: no column is named '{label_column}' (there are: {', '.join(filter(None, table.columns))}). "
+            "Add it, or choose another with --label_column."
+        )
+    used = [name for name in (*_COLUMNS, label) if name in table.columns]
+    if repeated := [name for name in used if table.columns.count(name) > 1]:
+        raise InputError(f"{path}: more than one column is named '{repeated[0]}'. Rename or remove one.")
+    if not table.rows:
+        raise InputError(f"{path}: there are no rows below the header. List one clip in each row.")
+
+    finder = PathFinder(dataset_dir)
+    records: list[Record] = []
+    problems: list[Problem] = []
+    for row in table.rows:
+        faults: list[str] = []
+        record = _record(row.number, _cells(row, table.columns, used, faults), label, finder, faults)
+        if record.label and check_label and (fault := check_label(record.label)):
+            faults.append(fault)
+        records.append(record)
+        problems += [([row.number], fault) for fault in faults]
+    problems += _across_rows(records)
+    if problems:
+        raise InputError(_report(path, problems))
+    return records
+
+
+def _cells(row: Row, columns: tuple[str, ...], used: list[str], faults: list[str]) -> dict[str, str]:
+    """The row's filled cells by column."""
+    if any(row.cells[len(columns) :]):
+        faults.append('more cells than the header has; put quotes round values with a comma, as in "29,97"')
+    cells = {name: text for name, text in zip(columns, row.cells, strict=False) if text and name in used}
+    for name, text in list(cells.items()):
+        if text in _FAILED_FORMULAS:
+            faults.append(f"{name} is a formula with no value ({text}); recalculate and save, or type it in")
+            del cells[name]
+    return cells
+
+
+def _record(number: int, cells: dict[str, str], label: str, finder: PathFinder, faults: list[str]) -> Record:
+    image, path = _image(cells.get("image", ""), finder, faults)
+    patient, split = cells.get("patient"), cells.get("split")
+    if patient and re.fullmatch(r"\d[.,]\d+E\+\d+", patient):
+        faults.append(f"a spreadsheet has rounded patient '{patient}'; enter the IDs again as text")
+    if split and split.casefold() not in _SPLITS:
+        faults.append(f"split '{split}' is not train, val or test")
+    return Record(
+        image=image,
+        path=path,
+        row=number,
+        label=cells.get(label),
+        patient=patient,
+        split=_SPLITS.get(split.casefold()) if split else None,
+        site=cells.get("site"),
+        fps=_fps(cells["fps"], faults) if "fps" in cells else None,
+        pleura_x=_bounds(cells.get("pleura_x0"), cells.get("pleura_x1"), faults),
+    )
+
+
+def _image(text: str, finder: PathFinder, faults: list[str]) -> tuple[str, Path]:
+    """The name is empty if there is no such file."""
+    text = text.strip('"')  # As Windows' "Copy as path" leaves it.
+    path = finder.find(text)
+    if not text:
+        faults.append("image is blank; name the file or remove the row")
+    elif path is None:
+        advice = (
+            f"write paths relative to {finder.root}" if is_full_path(text) else f"looked in {finder.root}"
+        )
+        faults.append(f"file '{text}' not found; {advice}")
+    elif path.is_dir():
+        faults.append(f"'{text}' is a folder; list each clip in a row of its own")
+    elif name := finder.name(path):
+        return name, finder.root / name
+    else:
+        return text, path
+    return "", finder.root
+
+
+def _number(text: str) -> float | None:
+    is_plain = re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", text)
+    return float(text.replace(",", ".")) if is_plain else None
+
+
+def _fps(text: str, faults: list[str]) -> float | None:
+    fps = _number(text)
+    if fps and fps <= _MAX_FPS:
+        return fps
+    faults.append(f"fps '{text}' is not a number above 0 and up to {_MAX_FPS}; leave it blank if unknown")
+    return None
+
+
+def _bounds(first: str | None, last: str | None, faults: list[str]) -> tuple[int, int] | None:
+    if (first is None) != (last is None):
+        faults.append("only one of pleura_x0 and pleura_x1 is given; give both or neither")
+    x0, x1 = _pixel("pleura_x0", first, faults), _pixel("pleura_x1", last, faults)
+    if x0 is None or x1 is None:
+        return None
+    if x0 >= x1:
+        faults.append(f"pleura_x0 ({x0}) must be less than pleura_x1 ({x1})")
+    return x0, x1
+
+
+def _pixel(column: str, text: str | None, faults: list[str]) -> int | None:
+    if text is None:
+        return None
+    value = _number(text)
+    if re.fullmatch(r"[1-9][.,]\d{3}", text):
+        faults.append(f"{column} '{text}' may have a decimal or a thousands mark; write it with digits only")
+    elif value is None or not value.is_integer():
+        faults.append(f"{column} '{text}' is not a whole number of pixels, 0 or more")
+    else:
+        return int(value)
+    return None
+
+
+def _across_rows(records: list[Record]) -> Iterator[Problem]:
+    for same in _groups((r.path.resolve(), r) for r in records if r.image):
+        if len(same) > 1:
+            yield _rows(same), f"'{same[0].image}' is listed more than once; keep one row"
+    for same in _groups((r.patient, r) for r in records if r.patient and r.split):
+        if len(splits := sorted({str(r.split) for r in same})) > 1:
+            yield _rows(same), f"patient '{same[0].patient}' is in {' and '.join(splits)}; choose one split"
+    # One person under two spellings could land in two splits.
+    for same in _groups((r.patient.casefold().lstrip("0"), r) for r in records if r.patient):
+        if len(names := sorted({f"'{r.patient}'" for r in same})) > 1:
+            yield (
+                _rows(same),
+                f"patients {' and '.join(names)} differ only in case or leading zeros; "
+                "write one person alike, and two people clearly apart",
+            )
+
+
+def _groups(keyed: Iterable[tuple[object, Record]]) -> Iterable[list[Record]]:
+    groups = defaultdict(list)
+    for key, record in keyed:
+        groups[key].append(record)
+    return groups.values()
+
+
+def _rows(records: list[Record]) -> list[int]:
+    return [record.row for record in records if record.row]
+
+
+def _report(path: Path, problems: list[Problem]) -> str:
+    """One line for each distinct problem, so that a label misspelt throughout does not bury the rest."""
+    rows_by_text = defaultdict(list)
+    for rows, text in sorted(problems, key=lambda problem: problem[0][0]):
+        rows_by_text[text] += rows
+    # Capped for each kind, for the same reason: a wrong data folder makes every file missing.
+    lines_by_kind = defaultdict(list)
+    for text, rows in rows_by_text.items():
+        listed = ", ".join(map(str, rows[:_MAX_LISTED]))
+        more = f" and {len(rows) - _MAX_LISTED} more" if len(rows) > _MAX_LISTED else ""
+        kind = re.sub(r"'.*'|\d+", "", text)
+        lines_by_kind[kind].append(f"  {'rows' if len(rows) > 1 else 'row'} {listed}{more}: {text}")
+    lines = [f"{path}: correct the following and run again."]
+    for alike in lines_by_kind.values():
+        lines += alike[:_MAX_LISTED]
+        if len(alike) > _MAX_LISTED:
+            lines.append(f"  and {len(alike) - _MAX_LISTED} more like these")
+    return "\n".join(lines)
