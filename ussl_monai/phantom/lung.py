@@ -56,11 +56,11 @@ def simulate_lung(
     times_s = np.arange(math.ceil(seconds * fps)) / fps
     noise = amplitude(settings_rng.uniform(*difficulty.NOISE_DB) + scanner.extra_noise_db)
     # Time-gain compensation makes up for attenuation, and amplifies the noise as it does.
-    compensation = np.exp(0.6 * (np.linspace(0, 1, probe.samples) - anatomy.pleura_mm / depth_mm))
+    compensation = np.exp(0.4 * (np.linspace(0, 1, probe.samples) - anatomy.pleura_mm / depth_mm))
     receiver = Receiver(
         noise_rng,
         np.outer(noise * compensation, np.ones(probe.beams)),
-        gain_db=settings_rng.uniform(-8, 0),
+        gain_db=settings_rng.uniform(-6, 2),
         dynamic_range_db=scanner.dynamic_range_db,
     )
     screen = Screen(scanner.layout, probe, depth_mm)

@@ -26,17 +26,20 @@ class Motion:
 def draw_motion(rng: np.random.Generator, times_s: NDArray[np.float64], *, sliding: bool) -> Motion:
     """Both classes make the same draws, so they differ in `slide` alone."""
     breath, beat = _breath(rng, times_s), _heartbeat(rng, times_s)
-    drift_mm = _either_way(rng, difficulty.DRIFT_MM)
-    shift = _either_way(rng, difficulty.WALL_SHIFT_MM) * breath + drift_mm * _wander(rng, times_s)
-    swell = _either_way(rng, difficulty.WALL_SWELL_MM) * breath + 0.2 * drift_mm * _wander(rng, times_s)
+    drift_mm = _log_uniform(rng, difficulty.DRIFT_MM)
+    # One direction for wall and lung: opposed, they could cancel and leave a sliding lung still on screen.
+    stroke = rng.choice((-1, 1)) * breath
+    shift = _log_uniform(rng, difficulty.WALL_SHIFT_MM) * stroke + drift_mm * _wander(rng, times_s)
+    swell = _log_uniform(rng, difficulty.WALL_SWELL_MM) * breath + 0.2 * drift_mm * _wander(rng, times_s)
     swell += rng.uniform(0, 0.05) * beat
-    slide = _either_way(rng, difficulty.SLIDE_MM) * breath + _either_way(rng, difficulty.LUNG_PULSE_MM) * beat
+    slide = (
+        _log_uniform(rng, difficulty.SLIDE_MM) * stroke + _log_uniform(rng, difficulty.LUNG_PULSE_MM) * beat
+    )
     return Motion(shift - shift[0], swell - swell[0], (slide - slide[0]) * sliding)
 
 
-def _either_way(rng: np.random.Generator, bounds: tuple[float, float]) -> float:
-    """Log-uniform in size, with a random sign."""
-    return float(np.exp(rng.uniform(*np.log(bounds))) * rng.choice((-1, 1)))
+def _log_uniform(rng: np.random.Generator, bounds: tuple[float, float]) -> float:
+    return float(np.exp(rng.uniform(*np.log(bounds))))
 
 
 def _breath(rng: np.random.Generator, times_s: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -85,8 +85,8 @@ def draw_tissue(rng: np.random.Generator, anatomy: Anatomy, probe: Probe, depth_
     period = anatomy.rib_width_mm + anatomy.rib_gap_mm
     from_rib = np.abs((across + rng.uniform(-5, 5)) % period - period / 2) / (anatomy.rib_width_mm / 2)
     under_rib = 1 / (1 + np.exp((from_rib - 1) * 9))
-    rib_top = pleura - rng.uniform(4, 6) * (0.4 + 0.6 * np.sqrt(np.clip(1 - from_rib**2, 0, 1)))
-    lit = 1 - under_rib * _step(depth - rib_top - 0.8, 0.5)
+    rib_top = pleura - rng.uniform(5, 7) * (0.5 + 0.5 * np.sqrt(np.clip(1 - from_rib**2, 0, 1)))
+    lit = 1 - under_rib * _step(depth - rib_top - 1.3, 0.6)
     lit = 0.02 + 0.98 * lit**2
 
     below = _step(depth - pleura, 0.2)
@@ -98,7 +98,7 @@ def draw_tissue(rng: np.random.Generator, anatomy: Anatomy, probe: Probe, depth_
     for share in anatomy.fasciae:
         strength = amplitude(rng.uniform(-23, -14)) * np.exp(0.4 * ripple(3)) * facing
         mirrors += strength * sheet(share * pleura + 0.35 * ripple(6), 0.12)
-    mirrors += amplitude(rng.uniform(-16, -9)) * under_rib * np.exp(-1.5 * from_rib**2) * sheet(rib_top, 0.3)
+    mirrors += amplitude(rng.uniform(-15, -8)) * under_rib * np.exp(-1.5 * from_rib**2) * sheet(rib_top, 0.3)
 
     # A-lines are the pleura's echo bounced between it and the probe, so they lie at multiples of its depth.
     line = amplitude(rng.uniform(-7, -2)) * np.exp(0.12 * ripple(2)) * facing * sheet(pleura, 0.25)
@@ -106,7 +106,7 @@ def draw_tissue(rng: np.random.Generator, anatomy: Anatomy, probe: Probe, depth_
     for order in range(2, int(depth_mm / anatomy.pleura_mm) + 2):
         line += 0.6 * bounce ** (order - 1) * facing**order * sheet(order * pleura, 0.2 * order)
 
-    fading = np.exp(-np.maximum(depth - pleura, 0) / (rng.uniform(0.4, 0.8) * depth_mm))
+    fading = np.exp(-np.maximum(depth - pleura, 0) / (rng.uniform(0.35, 0.7) * depth_mm))
     haze = amplitude(rng.uniform(-25, -20)) * below * fading * facing
     static = rng.uniform(*difficulty.STATIC_SHARE)
 

@@ -6,8 +6,10 @@ from numpy.typing import NDArray
 
 Field = NDArray[np.float32]
 
-# Leaves the receiver noise of two frames all but certain to start at different samples.
+# Long enough that neighbouring frames all but never take their noise from the same place.
 _NOISE_POOL_FRAMES = 4
+# Scanners darken the weak echoes, so that shadows look black.
+_GREY_MAP = np.rint(255 * np.linspace(0, 1, 256) ** 1.5).astype(np.uint8)
 
 
 def amplitude(db: float) -> float:
@@ -66,4 +68,4 @@ class Receiver:
         # Scanners smooth the envelope a little, which fills the deepest nulls of the speckle.
         power = cv2.GaussianBlur(signal[..., 0] + signal[..., 1], (3, 3), 0.5)
         grey = cv2.convertScaleAbs(np.log(power / self._black + 1), alpha=self._grey_per_log_power)
-        return np.asarray(grey, np.uint8)
+        return np.asarray(cv2.LUT(grey, _GREY_MAP), np.uint8)
