@@ -9,6 +9,7 @@ from pathlib import Path
 from ussl_monai.data.table import UNCOMPUTED, Row, column_name, read_table
 from ussl_monai.io import InputError
 from ussl_monai.io.paths import PathFinder, is_full_path
+from ussl_monai.io.problems import Problem, report
 
 _COLUMNS = ("image", "patient", "split", "site", "fps", "pleura_x0", "pleura_x1")
 _SPLITS = {
@@ -18,9 +19,6 @@ _SPLITS = {
 }
 _FAILED_FORMULAS = {UNCOMPUTED, "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 _MAX_FPS = 1000
-_MAX_LISTED = 25
-
-Problem = tuple[list[int], str]  # The rows concerned, and what is wrong
 
 
 @dataclass(frozen=True)
@@ -66,8 +64,9 @@ def read_manifest(
     table = read_table(path, "image")
     label = column_name(label_column)
     if require_label and label not in table.columns:
+        present = ", ".join(filter(None, table.columns))
         raise InputError(
-            f"{path}: no column is named '{label_column}' (there are: {', '.join(filter(None, table.columns))}). "
+            f"{path}: no column is named '{label_column}' (there are: {present}). "
             "Add it, or choose another with --label_column."
         )
     used = [name for name in (*_COLUMNS, label) if name in table.columns]
@@ -88,14 +87,17 @@ def read_manifest(
         problems += [([row.number], fault) for fault in faults]
     problems += _across_rows(records)
     if problems:
-        raise InputError(_report(path, problems))
+        raise InputError(report(path, problems))
     return records
 
 
 def _cells(row: Row, columns: tuple[str, ...], used: list[str], faults: list[str]) -> dict[str, str]:
     """The row's filled cells by column."""
-    if any(row.cells[len(columns) :]):
-        faults.append('more cells than the header has; put quotes round values with a comma, as in "29,97"')
+    extra = row.cells[len(columns) :]
+    # An empty extra cell is a stray delimiter, unless an unquoted decimal comma may have pushed it there.
+    from_fps = ",".join(row.cells[columns.index("fps") :]) if "fps" in columns else ""
+    if any(extra) or (extra and re.match(r"\d+,\d+,", from_fps)):
+        faults.append('more cells than the header has; remove them, or quote values with a comma: "29,97"')
     cells = {name: text for name, text in zip(columns, row.cells, strict=False) if text and name in used}
     for name, text in list(cells.items()):
         if text in _FAILED_FORMULAS:
@@ -207,23 +209,3 @@ def _groups(keyed: Iterable[tuple[object, Record]]) -> Iterable[list[Record]]:
 
 def _rows(records: list[Record]) -> list[int]:
     return [record.row for record in records if record.row]
-
-
-def _report(path: Path, problems: list[Problem]) -> str:
-    """One line for each distinct problem, so that a label misspelt throughout does not bury the rest."""
-    rows_by_text = defaultdict(list)
-    for rows, text in sorted(problems, key=lambda problem: problem[0][0]):
-        rows_by_text[text] += rows
-    # Capped for each kind, for the same reason: a wrong data folder makes every file missing.
-    lines_by_kind = defaultdict(list)
-    for text, rows in rows_by_text.items():
-        listed = ", ".join(map(str, rows[:_MAX_LISTED]))
-        more = f" and {len(rows) - _MAX_LISTED} more" if len(rows) > _MAX_LISTED else ""
-        kind = re.sub(r"'.*'|\d+", "", text)
-        lines_by_kind[kind].append(f"  {'rows' if len(rows) > 1 else 'row'} {listed}{more}: {text}")
-    lines = [f"{path}: correct the following and run again."]
-    for alike in lines_by_kind.values():
-        lines += alike[:_MAX_LISTED]
-        if len(alike) > _MAX_LISTED:
-            lines.append(f"  and {len(alike) - _MAX_LISTED} more like these")
-    return "\n".join(lines)

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import warnings
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -16,6 +17,10 @@ from ussl_monai.io.errors import CutShort, NotAClip, Refusal
 from ussl_monai.io.formats import identify
 from ussl_monai.io.limits import check_size
 from ussl_monai.io.video import read_video
+
+# These report header faults that pydicom then works round, without naming the file. `catch_warnings` would
+# be narrower, but it is not safe among threads.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"pydicom\.(charset|filereader|valuerep)")
 
 _PIXEL_DATA_TAGS = {b"\xe0\x7f\x10\x00": "<", b"\x7f\xe0\x00\x10": ">"}
 _ENCAPSULATED = 0xFFFFFFFF
@@ -43,7 +48,8 @@ def read_dicom(file: BinaryIO) -> Clip:
     else:
         pictures, count = _compressed(file, dataset, count)
     frames = grey.stack(displayed(pictures, dataset), count)
-    return Clip(frames, *dicom_tags.frame_timing(dataset, count), spacing)
+    fps, times = dicom_tags.frame_timing(dataset, count)
+    return Clip(frames, fps, times, spacing)
 
 
 def _parse(file: BinaryIO) -> tuple[Dataset, BinaryIO]:
@@ -85,7 +91,7 @@ def _listed_files(index: Dataset) -> str:
 def _enter_pixel_data(file: BinaryIO) -> tuple[str, int]:
     """Step over the element's header, whose own bytes show its encoding. Returns its VR and length."""
     head = file.read(8)
-    # A length that spelt one of these would be odd, or a frame of a size that no scanner has.
+    # Read as an implicit length, these would be about 20 kB: smaller than any scanner's frame.
     explicit = head[4:8] in (b"OB\0\0", b"OW\0\0", b"UN\0\0")
     length = file.read(4) if explicit else head[4:]
     if len(length) < 4:

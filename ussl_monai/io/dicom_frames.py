@@ -57,10 +57,10 @@ def uncompressed(file: BinaryIO, dataset: Dataset, count: int, length: int, vr: 
 
 
 def find_fragments(file: BinaryIO) -> list[Fragment]:
-    """Walk the items of encapsulated pixel data. The offset table is passed over: it can be empty or stale."""
+    """Walk the items of encapsulated pixel data. The offset table, often empty or stale, is skipped."""
     position = file.tell()
     size = file.seek(0, 2)
-    items = []
+    items: list[Fragment] = []
     while True:
         file.seek(position)
         head = file.read(8)

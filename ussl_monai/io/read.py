@@ -1,6 +1,6 @@
 """Any supported file, known by its content.
 
-Each reader is imported on first use: together their codecs take about half a second to load.
+Each reader is imported on first use: their codecs are slow to load, and most commands need none.
 """
 
 import os

@@ -95,7 +95,8 @@ def _luma(frame: av.VideoFrame) -> NDArray:
     if name not in _LUMA_IN_FIRST_PLANE:
         return grey.luma(frame.to_ndarray(format="rgb24"))
     plane = frame.planes[0]
-    values = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
+    padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+    values = padded[: frame.height, : frame.width]
     if name.startswith("yuvj") or frame.color_range == ColorRange.JPEG:
         return values
     return grey.look_up(_STUDIO_TO_FULL, values)
