@@ -15,14 +15,19 @@ from ussl_monai.mmode.sampling import as_clip, sample_frames
 FRAMES = 12  # Enough for noise to light up the far field in one of them.
 OUTLINE_SIZE = 256  # Longer side, in cells, at which the outline is found.
 CODEC_NOISE = 1  # Grey levels by which compression moves a flat background.
+CODEC_DRIFT = 4  # The most by which heavy compression shifts whole blocks of it.
 MIN_EDGE_SHARE = 0.1  # A flat grey on this much of the screen's edge is a background.
-WINDOW_EDGE_SHARE = 0.5  # One on this much of a lit region's edge makes it a window around the scan.
+WINDOW_EDGE_SHARE = 0.25  # One on this much of a lit region's edge makes it a window around the scan.
 PANEL_LEVEL = 24  # A far field can be flat below this grey; above it, flat means drawn.
 MIN_PANEL_SHARE = 0.005  # Of the screen.
 STROKE = 7  # Cells. Letters, rulers and traces are thinner than this.
+BULK = 0.13  # Of the screen's shorter side: more than a title bar's height.
+INK_STEP = 120  # Grey levels across three cells of a row: common in lettering, rare in tissue.
+MAX_INK_SHARE = 0.2  # Of a piece of tissue that lies outside the bulk.
 BAR_LENGTH = 21  # Cells. No tissue has exactly level rows for this long, and a grey bar does.
 MIN_BEAM_SHARE = 0.02  # Of the screen; logos are smaller.
 MIN_PART_SHARE = 0.1  # Of the largest part, for another that fluid has cut off from it.
+MAX_PART_ASPECT = 12  # Width over thickness; a thinner part is the blurred rim of a title bar.
 FADED_LEVEL = 4  # Grey levels above the background at which the echoes have run out.
 RIM = 0.05  # Share of the beam's depth taken as its upper or lower rim.
 FACE_DEPTH = 0.25  # Share of the depth that a curved probe's face can reach.
@@ -49,7 +54,8 @@ def find_beam(frames: np.ndarray) -> np.ndarray:
 
 def _outline(darkest: np.ndarray, brightest: np.ndarray) -> np.ndarray:
     """The filled beam, from each cell's extremes over time."""
-    flat = _spread(darkest, brightest, 3, 3) <= CODEC_NOISE
+    roughness = np.maximum(_spread(darkest, darkest, 3, 3), _spread(brightest, brightest, 3, 3))
+    flat = (roughness <= CODEC_NOISE) & (brightest - darkest <= CODEC_DRIFT)
     background = _edge_grey(brightest, flat, MIN_EDGE_SHARE) or 0
     tissue, lit = _tissue(darkest, brightest, flat, background)
     if tissue.any():
@@ -71,11 +77,16 @@ def _outline(darkest: np.ndarray, brightest: np.ndarray) -> np.ndarray:
 
 def _edge_grey(image: np.ndarray, flat: np.ndarray, share: float) -> int | None:
     """The darkest grey that lies flat along `share` of the edge; brighter ones are title bars."""
-    edge = np.zeros(image.shape, bool)
-    # A far field that reaches the edge can be flat too, so the lower half has no vote.
-    edge[0] = edge[: len(edge) // 2, [0, -1]] = True
+    edge = _upper_edge(image)
     common = np.flatnonzero(np.bincount(image[edge & flat]) >= share * edge.sum())
     return int(common[0]) if len(common) else None
+
+
+def _upper_edge(image: np.ndarray) -> np.ndarray:
+    """The rim that shows the background. Lower down, a flat far field may reach the edge."""
+    edge = np.zeros(image.shape, bool)
+    edge[0] = edge[: len(edge) // 2, [0, -1]] = True
+    return edge
 
 
 def _tissue(
@@ -89,9 +100,28 @@ def _tissue(
     # Smoothed tissue is flat in places too, but never much of it at one grey.
     panel_greys = np.bincount(brightest[bright & flat], minlength=256) >= MIN_PANEL_SHARE * flat.size
     drawn = cv2.dilate(_open(flat & panel_greys.take(brightest), 3, 3) | bars, np.ones((3, 3), np.uint8))
-    echoes = ((lit > CODEC_NOISE) & (drawn == 0)).view(np.uint8)
+    echoes = ((lit > _tolerance(lit, flat)) & (drawn == 0)).view(np.uint8)
     # The median closes the pinholes of dark speckle, which the opening would otherwise widen.
-    return _main_parts(_open(cv2.medianBlur(echoes, 3), STROKE, STROKE)), lit
+    broad = _open(cv2.medianBlur(echoes, 3), STROKE, STROKE)
+    return _main_parts(_without_lettering(broad, _spread(darkest, brightest, 1, 3) >= INK_STEP)), lit
+
+
+def _tolerance(lit: np.ndarray, flat: np.ndarray) -> float:
+    """How far from its grey the background strays in this clip."""
+    edge = _upper_edge(lit)
+    drift = lit[edge & flat & (lit <= CODEC_DRIFT)]
+    shown = len(drift) >= WINDOW_EDGE_SHARE * edge.sum()
+    return max(CODEC_NOISE, float(np.percentile(drift, 90))) if shown else CODEC_NOISE
+
+
+def _without_lettering(mask: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """Drop text and traces that compression has thickened into blocks or joined to the scan."""
+    size = round(BULK * min(mask.shape)) | 1
+    bulk = mask & cv2.dilate(_open(mask, size, size), np.ones((STROKE, STROKE), np.uint8))
+    _, labels = cv2.connectedComponents(mask - bulk, connectivity=4)
+    pieces = labels.ravel().astype(np.intp)
+    plain = np.bincount(pieces, ink.ravel()) <= MAX_INK_SHARE * np.bincount(pieces)
+    return bulk | (mask & plain.take(pieces).reshape(mask.shape))
 
 
 def _main_parts(mask: np.ndarray) -> np.ndarray:
@@ -102,7 +132,10 @@ def _main_parts(mask: np.ndarray) -> np.ndarray:
         return np.zeros_like(mask)
     left, _, width, *_ = stats[areas.argmax()]
     in_line = (left <= centres[:, 0]) & (centres[:, 0] < left + width)
-    return (in_line & (areas >= MIN_PART_SHARE * areas.max())).take(labels).view(np.uint8)
+    stout = areas * MAX_PART_ASPECT >= stats[:, cv2.CC_STAT_WIDTH] ** 2
+    keep = in_line & stout & (areas >= MIN_PART_SHARE * areas.max())
+    keep[areas.argmax()] = True
+    return keep.take(labels).view(np.uint8)
 
 
 def _unseen_corners(tissue: np.ndarray, lit: np.ndarray) -> np.ndarray:

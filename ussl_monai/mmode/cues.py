@@ -2,7 +2,7 @@
 
 Pictures here are float32 on the working grid: DEPTH rows from the top of the beam to its bottom, columns
 COLUMN_WIDTH rows wide, and 1 for the brightest echoes. Lengths are in cells of that grid, so nothing depends
-on the clip's size or gain. No cue uses motion, or the line would be easier to find with sliding than without.
+on the clip's size or gain. No cue needs motion, because the line must be found when sliding is absent.
 """
 
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ ECHO_SLACK = (11, 3)  # Rows and columns; the skin may be cropped, so half the d
 # Floors under the logarithms, near the noise of each measure.
 RIDGE_FLOOR, GREY_FLOOR, GAP_FLOOR, ECHO_FLOOR = 0.02, 0.05, 0.003, 0.005
 
-# A log-linear fit to the labelled clips (docs/locator.md), rounded to halves.
+# A log-linear fit to the labelled clips (docs/locator.md), roughly rounded.
 WEIGHTS = {
     "ridge": 2.0,
     "thickness": 2.0,

@@ -1,4 +1,4 @@
-"""The pleural line: take the likeliest point of the time-averaged picture and follow its ridge both ways."""
+"""The pleural line: take the likeliest point of a time-averaged picture and follow its ridge both ways."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from ussl_monai.mmode.sampling import as_clip, resize, sample_frames
 
 WINDOW = 75  # Frames averaged: 3 s at 25 a second. Over longer the probe wanders and the line smears.
 FRAMES = 16  # Of a window; more change the average little.
+SPREAD_SHARE = 0.7  # Of the standard deviation, added to the mean, which alone dims a line that moves.
 MIN_BEAM_PIXELS = 16  # Each way; a smaller beam cannot show a line.
 WHITE_PERCENTILE = 99  # The grey that counts as 1, whatever the gain.
 
@@ -65,11 +66,10 @@ def locate_pleura(frames: np.ndarray, beam: np.ndarray | None = None) -> Box | N
 
 
 def _average(frames: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
-    sample = sample_frames(frames, FRAMES)
-    total = np.zeros(frames.shape[1:], np.uint16)
-    for frame in sample:
-        total += frame
-    return resize(total, *grid) / len(sample)
+    """One picture of the frames on the working grid."""
+    step = max(1, round(frames.shape[1] / (1.5 * DEPTH)))  # Large frames repeat their detail over pixels.
+    stack = np.stack([resize(frame[::step, ::step], *grid) for frame in sample_frames(frames, FRAMES)])
+    return stack.mean(axis=0) + SPREAD_SHARE * stack.std(axis=0)
 
 
 def _to_pixels(start: int, stop: int, origin: int, scale: float) -> tuple[int, int]:
