@@ -1,0 +1,73 @@
+"""Whose clip each input is, and which content it has under whatever name."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from tqdm import tqdm
+
+from ussl_monai.data.inputs import Inputs
+from ussl_monai.data.manifest import Record
+from ussl_monai.io import InputError, read_header
+from ussl_monai.io.atomic import write_json
+from ussl_monai.io.digest import digest, digest_file, file_stamp
+
+HOW_TO_STATE_PATIENTS = (
+    "Add a patient column to the manifest, or give --patient_from: 'folder' (each clip's folder), "
+    "'file' (every clip is another patient) or a regular expression on the path, such as 'patient_(\\d+)'."
+)
+
+
+@dataclass(frozen=True)
+class Case(Record):
+    """A record with the digest of its file's bytes, and its patient wherever anything tells."""
+
+    digest: str = ""
+    phantom: bool = False
+
+
+def identify(inputs: Inputs, cache_dir: str | Path, patient_from: str | None = None) -> list[Case]:
+    """The patient comes from the manifest, else from DICOM's PatientID, else from the rule `patient_from`.
+
+    Each file is read once; what it said is kept under `cache_dir` until the file changes.
+    """
+    cases = []
+    for record in tqdm(inputs.records, desc="Reading headers", unit="clip", delay=2, leave=False):
+        content, patient, phantom = _survey(record.path, Path(cache_dir) / "files")
+        patient = record.patient or patient or _apply_rule(patient_from, record.image)
+        cases.append(Case(**{**vars(record), "patient": patient}, digest=content, phantom=phantom))
+    return cases
+
+
+def _survey(path: Path, folder: Path) -> tuple[str, str | None, bool]:
+    try:
+        note = folder / f"{digest(file_stamp(path))}.json"
+        if note.exists():
+            return tuple(json.loads(note.read_text(encoding="utf-8")))
+        header = read_header(path)
+        facts = digest_file(path), header.patient, header.phantom
+    except (InputError, OSError):
+        # Decoding meets the same fault, and reports it with the other unreadable files.
+        return digest(path), None, False
+    write_json(note, facts)
+    return facts
+
+
+def _apply_rule(rule: str | None, image: str) -> str | None:
+    if rule is None:
+        return None
+    if rule == "file":
+        return image
+    if rule == "folder":
+        folder = PurePosixPath(image).parent
+        return str(folder) if folder.name else None
+    try:
+        match = re.search(str(rule), image)
+    except re.error as error:
+        raise InputError(
+            f"--patient_from '{rule}' is not folder, file or a regular expression: {error}."
+        ) from error
+    if match is None:
+        raise InputError(f"--patient_from '{rule}' does not match '{image}'. {HOW_TO_STATE_PATIENTS}")
+    return match[1] if match.re.groups else match[0]

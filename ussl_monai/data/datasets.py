@@ -1,0 +1,118 @@
+"""Samples for each stage, read from prepared clips as they are needed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset
+
+from ussl_monai.data.manifest import Record
+from ussl_monai.data.prepare import PreparedClip, Preprocessing, prepare_clip
+from ussl_monai.data.task import Task
+from ussl_monai.io import InputError
+
+
+def _nothing_usable(name: str, clips: Sequence[PreparedClip], needed: str) -> InputError:
+    reasons = Counter(str(clip.reason).split(" (")[0] for clip in clips if clip.reason)
+    detail = "".join(f"\n  {count} skipped: {reason}" for reason, count in reasons.most_common(5))
+    return InputError(f"The {name} split has {len(clips)} clips, and needs {needed}{detail}")
+
+
+class PairDataset(Dataset):
+    """One positive pair for each segment: two distinct M-modes, drawn anew each time (section 3.2.2).
+
+    A sample has `image` (2, 1, H, W) and `line` (2,).
+    """
+
+    def __init__(self, clips: Sequence[PreparedClip]) -> None:
+        self.segments = [(clip, segment) for clip in clips for segment in clip.usable]
+        if len(self.segments) < 2:
+            raise _nothing_usable("train", clips, "at least two usable segments. Add clips.")
+
+    def __len__(self) -> int:
+        return len(self.segments)
+
+    def __getitem__(self, index: int) -> dict[str, torch.Tensor]:
+        clip, segment = self.segments[index]
+        # Torch's generator, which loader workers seed apart. A line one column wide pairs with itself.
+        ranks = np.resize(torch.randperm(segment.count)[:2].numpy(), 2)
+        mmodes, line = clip.read(segment.first + ranks)
+        return {"image": torch.from_numpy(mmodes), "line": torch.from_numpy(line)}
+
+
+class LabelledDataset(Dataset):
+    """The brightest M-mode of each segment, in the clips' order: `image` (1, H, W), `line` and `label` (1,).
+
+    Args:
+        name: The split, for messages.
+        oversample: Take this many of the brightest from each minority-class segment (section 3.3.3),
+            unless that would leave the classes further from even.
+        views: Make each sample any one of this many of the brightest, drawn anew each time.
+        both_classes: Refuse clips of one class only.
+    """
+
+    def __init__(
+        self,
+        clips: Sequence[PreparedClip],
+        task: Task,
+        name: str,
+        *,
+        oversample: int = 1,
+        views: int = 1,
+        both_classes: bool = True,
+    ) -> None:
+        segments = [(clip, s, task.target(str(clip.record.label))) for clip in clips for s in clip.usable]
+        counts = [sum(target == value for *_, target in segments) for value in (0, 1)]
+        if not segments:
+            raise _nothing_usable(name, clips, "a usable labelled clip. Add some, or check the split column.")
+        if both_classes and 0 in counts:
+            missing = task.class_names[counts.index(0)]
+            advice = "Label more patients, or choose the splits in the manifest's split column."
+            raise _nothing_usable(name, clips, f"a usable one labelled '{missing}'. {advice}")
+
+        minority = counts.index(min(counts))
+        helps = oversample * min(counts) ** 2 < max(counts) ** 2
+        self.views = views
+        self.samples = [
+            (clip, segment, rank, target)
+            for clip, segment, target in segments
+            for rank in range(min(oversample if helps and target == minority else 1, segment.count))
+        ]
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, index: int) -> dict[str, torch.Tensor]:
+        clip, segment, rank, target = self.samples[index]
+        if self.views > 1:
+            rank = int(torch.randint(min(self.views, segment.count), ()))
+        mmodes, line = clip.read([segment.first + rank])
+        return {
+            "image": torch.from_numpy(mmodes[0]),
+            "line": torch.tensor(line[0]),
+            "label": torch.tensor([float(target)]),
+        }
+
+
+class ClipDataset(Dataset):
+    """Whole inputs, uncached, for inference.
+
+    A sample has the `clip` with every column of its line, and `image` (segments, 1, H, W): the
+    brightest M-mode of each usable segment, of which there may be none.
+    """
+
+    def __init__(self, data: Sequence[Record], transform: Preprocessing) -> None:
+        self.data = data
+        self.transform = transform
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        clip = prepare_clip(self.data[index], self.transform, every_column=True)
+        if not clip.usable:
+            return {"clip": clip, "image": torch.empty(0, 1, 1, 1)}
+        mmodes, _ = clip.read([segment.first for segment in clip.usable])
+        return {"clip": clip, "image": torch.from_numpy(mmodes)}

@@ -1,0 +1,146 @@
+"""Patient-wise splits that stay the same from run to run."""
+
+import json
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from ussl_monai.data.cases import HOW_TO_STATE_PATIENTS, Case
+from ussl_monai.data.manifest import Record
+from ussl_monai.io import InputError
+from ussl_monai.io.atomic import write_json
+from ussl_monai.io.digest import digest
+
+FORMAT_VERSION = 1
+SHARES = {"train": 0.70, "val": 0.15, "test": 0.15}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Every case of a run, each with its split. That is None for a case that has been given none."""
+
+    cases: tuple[Case, ...]
+
+    def of(self, split: str, *, labelled: bool = False) -> list[Case]:
+        return [c for c in self.cases if split in ("all", c.split) and (c.label or not labelled)]
+
+
+class Assignment:
+    """A bundle's append-only record of each patient's split. A manifest's `split` column wins over it.
+
+    It also records each clip's patient by content, so a renamed clip in a bare folder is still known.
+    """
+
+    def __init__(self, site_dir: str | Path) -> None:
+        self.file = Path(site_dir) / "splits.json"
+        self._load()
+
+    def for_pretraining(self, cases: Sequence[Case], *, reserve: bool = True) -> Splits:
+        """Unlabelled patients join training for good. With no labels at all, a share is kept for later."""
+        with self._updating():
+            cases = self._known(cases)
+            strata = stratify(cases)
+            if not strata and reserve:
+                strata = {case.patient: "" for case in cases if case.patient}
+            self._deal(cases, strata)
+            splits = self._settle(cases, otherwise="train")
+        if unknown := sum(case.patient is None for case in splits.of("train")):
+            logger.warning(
+                "The patient of %d clips is unknown, so none of them is reserved: a model that starts from "
+                "these weights cannot be validated or tested on their patients. %s",
+                unknown,
+                HOW_TO_STATE_PATIENTS,
+            )
+        return splits
+
+    def for_training(
+        self, cases: Sequence[Case], *, check: Callable[[Splits], object] = lambda splits: None
+    ) -> Splits:
+        """Nothing is recorded if `check` refuses the splits by raising."""
+        with self._updating():
+            cases = self._known(cases)
+            if unknown := [case.image for case in cases if case.label and case.patient is None]:
+                raise InputError(
+                    f"Cannot tell the patient of {len(unknown)} labelled clips, such as {unknown[0]}, "
+                    f"and so cannot keep each patient in one split. {HOW_TO_STATE_PATIENTS}"
+                )
+            self._deal(cases, stratify(cases))
+            splits = self._settle(cases, otherwise=None)
+            check(splits)
+        return splits
+
+    def for_evaluation(self, cases: Sequence[Case]) -> Splits:
+        """Assigns nobody: a patient whom the bundle has not met is in no split."""
+        return Splits(tuple(self._known(cases)))
+
+    def _load(self) -> None:
+        empty = {"format_version": FORMAT_VERSION, "patients": {}, "clips": {}}
+        stored = json.loads(self.file.read_text(encoding="utf-8")) if self.file.exists() else empty
+        if stored["format_version"] != FORMAT_VERSION:
+            raise InputError(f"{self.file} was written by a newer ussl_monai. Upgrade the package.")
+        self.patients: dict[str, str] = stored["patients"]
+        self.clips: dict[str, str] = stored["clips"]
+
+    @contextmanager
+    def _updating(self) -> Iterator[None]:
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.file.with_suffix(".lock")):
+            self._load()
+            yield
+            write_json(
+                self.file, {"format_version": FORMAT_VERSION, "patients": self.patients, "clips": self.clips}
+            )
+
+    def _known(self, cases: Sequence[Case]) -> list[Case]:
+        """The cases with whatever the manifest and the record already say of patient and split."""
+        cases = [replace(case, patient=case.patient or self.clips.get(case.digest)) for case in cases]
+        stated: dict[str, str] = {}
+        for case in cases:
+            # The manifest reader checks this too, but cannot see patients that come from DICOM.
+            if case.patient and case.split and stated.setdefault(case.patient, case.split) != case.split:
+                raise InputError(
+                    f"Row {case.row} of the manifest puts patient '{case.patient}' in {case.split}, and an "
+                    f"earlier row in {stated[case.patient]}. Choose one split."
+                )
+        splits = self.patients | stated
+        return [replace(case, split=splits.get(case.patient)) if case.patient else case for case in cases]
+
+    def _deal(self, cases: Sequence[Case], strata: dict[str, str]) -> None:
+        """Give each new patient in `strata` to the split that is furthest below its share of their stratum."""
+        placed = {case.patient: case.split for case in cases if case.split}
+        counts = Counter((strata[patient], split) for patient, split in placed.items() if patient in strata)
+        for patient in sorted(strata.keys() - placed.keys(), key=digest):
+            fullness = {split: counts[strata[patient], split] / share for split, share in SHARES.items()}
+            self.patients[patient] = split = min(fullness, key=fullness.__getitem__)
+            counts[strata[patient], split] += 1
+
+    def _settle(self, cases: Sequence[Case], otherwise: str | None) -> Splits:
+        settled = [replace(c, split=c.split or self.patients.get(c.patient or "", otherwise)) for c in cases]
+        first_copy: dict[str, Case] = {}
+        for case in settled:
+            if case.split and (twin := first_copy.setdefault(case.digest, case)).split != case.split:
+                raise InputError(
+                    f"{twin.image} ({twin.split}) and {case.image} ({case.split}) are the same clip. "
+                    "Remove one, or give both the same patient."
+                )
+            if case.patient and case.split:
+                self.patients.setdefault(case.patient, case.split)
+                self.clips.setdefault(case.digest, case.patient)
+        return Splits(tuple(settled))
+
+
+def stratify(cases: Sequence[Record]) -> dict[str, str]:
+    """Each labelled patient's rarest label, so that the scarce class is spread over the splits."""
+    labels = defaultdict(set)
+    for case in cases:
+        if case.patient and case.label:
+            labels[case.patient].add(case.label.casefold())
+    counts = Counter(case.label.casefold() for case in cases if case.label)
+    return {patient: min(own, key=lambda label: (counts[label], label)) for patient, own in labels.items()}

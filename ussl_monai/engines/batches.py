@@ -1,0 +1,32 @@
+"""Moving a batch to the device, and augmenting it there."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from monai.engines import PrepareBatch
+
+Batch = dict[str, Any]
+
+
+class PrepareMModes(PrepareBatch):
+    """Gives `image` as float32 and `label`, if there is one.
+
+    `image` is (B, 1, H, W), or (B, 2, 1, H, W) for pairs, whose views are augmented each on its own.
+    """
+
+    def __init__(self, transform: Callable[[Batch], Batch] | None = None) -> None:
+        self.transform = transform
+
+    def __call__(  # type: ignore[override]
+        self, batchdata: Batch, device: str | torch.device | None = None, non_blocking: bool = False
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
+        images, labels = (
+            batchdata["image"].to(device, non_blocking=non_blocking).float(),
+            batchdata.get("label"),
+        )
+        if self.transform:
+            flat = {"image": images.flatten(0, -4), "line": batchdata["line"].flatten()}
+            augmented = self.transform(flat)["image"].as_subclass(torch.Tensor)
+            images = augmented.unflatten(0, images.shape[:-3])
+        return images, None if labels is None else labels.to(device, non_blocking=non_blocking)

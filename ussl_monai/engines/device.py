@@ -1,0 +1,40 @@
+"""Choosing a device, and getting the most from it."""
+
+import ctypes
+import platform
+
+import torch
+from torch import nn
+
+# From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def usable(device: str | torch.device) -> bool:
+    try:
+        torch.empty(1, device=torch.device(device))
+    except (RuntimeError, AssertionError, TypeError):
+        return False
+    return True
+
+
+def mixed_precision(device: str | torch.device) -> bool:
+    """MONAI's engines offer it on CUDA only."""
+    return torch.device(device).type == "cuda"
+
+
+def place(network: nn.Module, device: str | torch.device) -> nn.Module:
+    """Move a network to `device` in channels-last layout, which its convolutions run fastest in."""
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse freed tensors' pages. Otherwise each step maps, faults in and zeroes them afresh."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, -1)

@@ -1,0 +1,124 @@
+"""Predictions and pictures for new clips."""
+
+import logging
+from collections import Counter
+from dataclasses import replace
+from pathlib import PurePath
+
+import numpy as np
+import torch
+from ignite.engine import Events
+from monai.engines import SupervisedEvaluator
+from numpy.typing import NDArray
+
+from ussl_monai.data import Inputs, PreparedClip, Task
+from ussl_monai.engines.evaluation import to_probabilities
+from ussl_monai.engines.run import Run
+from ussl_monai.io import InputError
+from ussl_monai.metrics import Verdict
+from ussl_monai.reports.picture import Explanation, draw_explanation
+from ussl_monai.reports.saliency import Saliency
+from ussl_monai.reports.tables import write_predictions
+from ussl_monai.transforms import Segment, Source
+
+logger = logging.getLogger(__name__)
+
+
+class Explainer:
+    """Works out what a clip's picture shows.
+
+    Args:
+        layer: The network's module that Grad-CAM looks at.
+        points: How many columns along the line are scored in each segment.
+    """
+
+    def __init__(self, network: torch.nn.Module, *, layer: str, points: int = 12) -> None:
+        self.saliency = Saliency(network, layer)
+        self.points = points
+
+    def __call__(self, verdict: Verdict, engine: SupervisedEvaluator) -> Explanation:
+        clip, shown = verdict.clip, int(np.argmax(verdict.probabilities))
+        mmode = engine.state.output["image"][shown]
+        profiles = [
+            self._profile(clip, *pair, engine) for pair in zip(clip.usable, clip.sources, strict=True)
+        ]
+        heat = self.saliency(mmode, positive=verdict.calls[shown])
+        return Explanation(verdict, shown, mmode[0].cpu().numpy(), heat, profiles)
+
+    def _profile(
+        self, clip: PreparedClip, segment: Segment, source: Source, engine: SupervisedEvaluator
+    ) -> tuple[NDArray[np.intp], list[float]]:
+        spaced = np.argsort(source.columns)[
+            np.linspace(0, segment.count - 1, self.points).round().astype(int)
+        ]
+        ranks = np.union1d(spaced, [0])
+        ranks = ranks[np.argsort(source.columns[ranks])]
+        mmodes = torch.from_numpy(clip.read(segment.first + ranks)[0]).to(engine.state.device).float()
+        with torch.no_grad():
+            return source.columns[ranks], to_probabilities(engine.inferer(mmodes, engine.network))
+
+
+class PredictionWriter:
+    """For an engine that takes one clip an iteration: draws as it goes, and writes the tables at the end."""
+
+    def __init__(
+        self, run: Run, inputs: Inputs, task: Task, *, phantom: bool, explainer: Explainer | None = None
+    ) -> None:
+        self.run = run
+        self.inputs = inputs
+        self.task = task
+        self.phantom = phantom
+        self.explainer = explainer
+
+    def attach(self, engine: SupervisedEvaluator) -> None:
+        engine.add_event_handler(Events.STARTED, self._start)
+        engine.add_event_handler(Events.ITERATION_COMPLETED, self._collect)
+        engine.add_event_handler(Events.COMPLETED, self._write)
+
+    def _start(self) -> None:
+        self.verdicts: list[Verdict] = []
+        self.pictures: list[str | None] = []
+
+    def _collect(self, engine: SupervisedEvaluator) -> None:
+        clip: PreparedClip = engine.state.batch["clip"]
+        probabilities = tuple(to_probabilities(engine.state.output["pred"]))
+        verdict = Verdict(clip, probabilities, float(engine.network.get_buffer("threshold")))
+        picture = None
+        if self.explainer and probabilities:
+            picture = _picture_name(clip.record.image)
+            draw_explanation(
+                self.run.folder / picture, self.explainer(verdict, engine), self.task, phantom=self.phantom
+            )
+        self.pictures.append(picture)
+        # Without its pixels, so that memory does not grow with the folder.
+        self.verdicts.append(replace(verdict, clip=replace(clip, stack=None, sources=())))
+
+    def _write(self) -> None:
+        folder, clips = self.run.folder, [verdict.clip for verdict in self.verdicts]
+        write_predictions(
+            folder, self.verdicts, self.task, phantom=self.phantom, extra={"picture": self.pictures}
+        )
+        self.run.list_data(self.inputs, {"all": clips})
+        tally = Counter(v.prediction(self.task.class_names) for v in self.verdicts if v.probabilities)
+        if tally:
+            about = f"{self.task.name}, trained on phantoms" if self.phantom else self.task.name
+            logger.info("Predicted (%s): %s", about, ", ".join(f"{n} {name}" for name, n in tally.items()))
+        self.run.finish(task=self.task.name, phantom=self.phantom)
+
+    def raise_failures(self) -> None:
+        """After the run: an unreadable file, or nothing usable, is a failure. Skipped clips are not."""
+        clips = [verdict.clip for verdict in self.verdicts]
+        failed = [clip for clip in clips if clip.status == "unreadable"]
+        if failed or not any(clip.usable for clip in clips):
+            heading = (
+                f"{len(failed)} of {len(clips)} files cannot be read" if failed else "No clip could be used"
+            )
+            lines = [f"  {clip.record.image}: {clip.reason}" for clip in (failed or clips)[:10]]
+            raise InputError("\n".join([f"{heading}; see {self.run.folder / 'predictions.csv'}.", *lines]))
+
+
+def _picture_name(image: str) -> str:
+    """Mirrors the input's folders, and stays inside the run's whatever path the manifest gave."""
+    path = PurePath(image)
+    parts = ["_" if part in ("..", path.anchor) else part for part in path.parts]
+    return "/".join(["pictures", *parts]) + ".png"

@@ -1,0 +1,91 @@
+"""Refusing mistakes in the settings, in one short message, before any work starts."""
+
+import difflib
+import sys
+from collections.abc import Callable, Mapping
+from types import TracebackType
+from typing import Any, TypeVar
+
+from monai.utils import set_determinism
+
+from ussl_monai.data.prepare import causes
+from ussl_monai.engines import workflow
+from ussl_monai.engines.device import usable
+from ussl_monai.io import InputError
+
+Option = TypeVar("Option")
+
+# Added by MONAI's experiment tracking and federated client.
+_HOST_KEYS = {"run_name", "tracking_uri", "experiment_name", "save_execute_config", "is_not_rank0"}
+
+
+def _whole(least: int) -> Callable[[Any], bool]:
+    return lambda value: type(value) is int and value >= least
+
+
+def _number(least: float, most: float = float("inf")) -> Callable[[Any], bool]:
+    return lambda value: type(value) in (int, float) and least < value <= most
+
+
+def _size(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2 and all(map(_whole(32), value))
+
+
+_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "epochs": (_whole(1), "a whole number, 1 or more"),
+    "batch_size": (_whole(1), "a whole number, 1 or more"),
+    "seed": (_whole(0), "a whole number, 0 or more"),
+    "learning_rate": (_number(0), "a number above 0"),
+    "segment_s": (_number(0), "a number of seconds above 0"),
+    "label_fraction": (_number(0, 1), "a number above 0 and up to 1"),
+    "mmode_size": (_size, "[depth,time] in pixels, each 32 or more"),
+    "split": (("test", "val", "all").__contains__, "test, val or all"),
+    "device": (usable, "a device that this machine has, such as cpu or cuda:0"),
+}
+
+
+def choose(setting: str, value: object, options: Mapping[str, Option]) -> Option:
+    if not isinstance(value, str) or value not in options:
+        raise InputError(f"--{setting} is '{value}'. Choose {' or '.join(options)}.")
+    return options[value]
+
+
+def flag(setting: str, value: object) -> bool:
+    """The command line hands over `false` as text, which Python takes for true."""
+    return choose(setting, str(value).lower(), {"true": True, "false": False})
+
+
+def check_settings(stage: str) -> dict[str, Any]:
+    """The running config's settings, resolved in their order."""
+    names = workflow.setting_names()
+    for key in workflow.unused_keys(stage):
+        if key not in _HOST_KEYS:
+            close = difflib.get_close_matches(key, names, n=1)
+            hint = f"Did you mean --{close[0]}?" if close else f"It has: {', '.join(names)}."
+            raise InputError(f"{stage}.json has no setting --{key}. {hint}")
+    settings = {}
+    for name in names:
+        settings[name] = workflow.resolve(name)
+        _check(name, settings[name])
+    return settings
+
+
+def _check(name: str, value: object) -> None:
+    if name in _RULES and not _RULES[name][0](value):
+        raise InputError(f"--{name} is '{value}', and must be {_RULES[name][1]}.")
+
+
+def begin(seed: int) -> None:
+    """Seed the run. Under MONAI's command line, also reduce an `InputError`'s traceback to its message."""
+    if getattr(sys.modules["__main__"], "__package__", None) == "monai.bundle":
+        sys.excepthook = _print_error
+    _check("seed", seed)
+    set_determinism(seed)
+
+
+def _print_error(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+    for cause in causes(error):
+        if isinstance(cause, InputError | PermissionError):
+            print(f"Error: {cause}", file=sys.stderr)
+            return
+    sys.__excepthook__(kind, error, traceback)

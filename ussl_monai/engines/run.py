@@ -1,0 +1,82 @@
+"""A run's folder and its record."""
+
+import logging
+import platform
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+
+from ussl_monai import __version__
+from ussl_monai.data import Inputs, PreparedClip, Splits
+from ussl_monai.engines import workflow
+from ussl_monai.engines.preflight import check_settings
+from ussl_monai.io.atomic import write_json
+from ussl_monai.io.digest import digest
+from ussl_monai.reports.tables import skipped_rows, write_table
+
+_LIBRARIES = ("monai", "torch", "pytorch-ignite", "timm", "numpy", "pydicom", "av")
+
+logger = logging.getLogger(__name__)
+
+
+def name_run(bundle_root: str | Path, stage: str, inputs: Inputs, weights_digest: str) -> str:
+    """The same folder for the same config, data and weights, and another for anything else."""
+    name = digest(workflow.raw_config(), inputs.fingerprint, weights_digest)[:8]
+    return str(Path(bundle_root) / "runs" / f"{stage}-{name}")
+
+
+class Run:
+    """Checks the running config's settings, and writes `run.json`, `split.csv` and `skipped.csv`."""
+
+    def __init__(self, stage: str) -> None:
+        self.stage = stage
+        self.started = time.monotonic()
+        self.settings = check_settings(stage)
+        self.folder = Path(str(self.settings["output_dir"])).expanduser()
+        self.counts: dict[str, dict[str, int]] = {}
+
+    def list_data(
+        self, inputs: Inputs, clips: Mapping[str, Sequence[PreparedClip]], splits: Splits | None = None
+    ) -> None:
+        """`clips` has those that the run uses, under the name of their split."""
+        if splits:
+            rows = [(case.image, case.patient, case.split) for case in splits.cases]
+            write_table(self.folder / "split.csv", ["image", "patient", "split"], rows)
+        skipped = skipped_rows(clip for group in clips.values() for clip in group)
+        write_table(self.folder / "skipped.csv", ["image", "reason"], [*skipped, *inputs.ignored])
+        for name, group in clips.items():
+            status = Counter(clip.status for clip in group)
+            counts = {
+                "clips": status["ok"],
+                "patients": len({clip.record.patient for clip in group if clip.usable} - {None}),
+                "segments": sum(len(clip.usable) for clip in group),
+                "skipped": status["skipped"],
+                "unreadable": status["unreadable"],
+            }
+            self.counts[name] = counts
+            logger.info("%s: %s", name, ", ".join(f"{n} {what}" for what, n in counts.items() if n))
+        if skipped:
+            logger.info("Reasons for skipping are in %s", self.folder / "skipped.csv")
+
+    def open_tensorboard(self) -> SummaryWriter:
+        """A repeat of a run replaces its curves."""
+        return SummaryWriter(str(self.folder / "tensorboard" / self.stage), purge_step=0)
+
+    def finish(self, **facts: Any) -> None:
+        versions = {"ussl_monai": __version__, "python": platform.python_version()}
+        record = {
+            "stage": self.stage,
+            "settings": self.settings,
+            "versions": versions | {name: version(name) for name in _LIBRARIES},
+            "counts": self.counts,
+            "samples_seen": 0,
+            **facts,
+            "seconds": round(time.monotonic() - self.started, 3),
+        }
+        write_json(self.folder / "run.json", record)
+        logger.info("Results are in %s", self.folder)

@@ -1,0 +1,51 @@
+"""Which weights a run ends with."""
+
+import copy
+import logging
+import math
+
+import torch
+from ignite.engine import Engine, Events
+from monai.engines import Evaluator
+from torch import nn
+
+from ussl_monai.io import InputError
+
+logger = logging.getLogger(__name__)
+
+
+class KeepBest:
+    """On a validation engine: remembers the weights with the best key metric, for `restore`."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self.network = network
+        self.weights: dict[str, torch.Tensor] = {}
+        self.summary: dict[str, float] = {}
+
+    def attach(self, engine: Engine) -> None:
+        engine.add_event_handler(Events.COMPLETED, self)
+
+    def __call__(self, engine: Evaluator) -> None:
+        if engine.state.best_metric_epoch == engine.state.epoch:
+            self.weights = copy.deepcopy(self.network.state_dict())
+            self.summary = {"best_epoch": engine.state.epoch, **engine.state.metrics}
+
+    def restore(self) -> dict[str, float]:
+        """Put the best weights back into the network. Returns their epoch and validation metrics."""
+        self.network.load_state_dict(self.weights)
+        logger.info("Kept %s", ", ".join(f"{name} {value:.3g}" for name, value in self.summary.items()))
+        return self.summary
+
+
+class StopIfDiverged:
+    """Ends a run whose loss is no longer a number, before its weights can be installed."""
+
+    def attach(self, engine: Engine) -> None:
+        engine.add_event_handler(Events.ITERATION_COMPLETED, self)
+
+    def __call__(self, engine: Engine) -> None:
+        if not math.isfinite(engine.state.output["loss"].item()):  # type: ignore[call-overload,index]
+            raise InputError(
+                f"The loss stopped being a number in epoch {engine.state.epoch}; the bundle's models are "
+                "unchanged. Try a lower --learning_rate."
+            )

@@ -1,0 +1,56 @@
+"""The JSON file beside each set of weights. It holds nothing of patients or local paths."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from ussl_monai.data import Task
+from ussl_monai.io import InputError
+from ussl_monai.io.atomic import write_json
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What later stages need to know of a model.
+
+    Attributes:
+        input_size: An M-mode's (depth, time).
+        preprocessing: The transforms that it was trained behind, as `describe` gives them.
+        origin: Where its weights first came from: `imagenet` or `random`.
+        method: How it was pretrained, if it was.
+        task: None for a pretrained encoder.
+        phantom: Whether it, or the weights that it started from, learnt from simulated clips.
+    """
+
+    architecture: str
+    input_size: list[int]
+    segment_s: float
+    preprocessing: object
+    origin: str
+    method: str | None
+    task: Task | None
+    phantom: bool
+    recipe: str
+    package_version: str
+    format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def read(cls, weights: Path) -> Self:
+        file = weights.with_suffix(".json")
+        try:
+            stored = json.loads(file.read_text(encoding="utf-8"))
+            if stored["format_version"] == FORMAT_VERSION:
+                return cls(**stored | {"task": stored["task"] and Task(**stored["task"])})
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{file} is missing or damaged. It describes {weights.name}; copy the two together."
+            ) from error
+        raise InputError(
+            f"{file} has format version {stored['format_version']}. Upgrade ussl_monai to read it."
+        )
+
+    def write(self, weights: Path) -> None:
+        write_json(weights.with_suffix(".json"), asdict(self))

@@ -1,0 +1,45 @@
+"""The feature extractor of section 3.2.1."""
+
+from pathlib import Path
+
+import timm
+import torch
+from torch import nn
+
+IMAGENET_WEIGHTS = "efficientnet_b0.ra_in1k"
+STAGES = 6
+# ImageNet's statistics, averaged over the colours, in grey levels.
+MEAN, DEVIATION = 0.449 * 255, 0.226 * 255
+
+
+class EfficientNetEncoder(nn.Module):
+    """EfficientNet-B0 without its last stage: grey levels (B, 1, H, W) of 0 to 255 to features (B, 192).
+
+    It is timm's and not MONAI's, which pads before each convolution and is slower for it.
+    """
+
+    features = 192
+
+    def __init__(self) -> None:
+        super().__init__()
+        whole = timm.create_model(IMAGENET_WEIGHTS, in_chans=1)
+        self.conv_stem: nn.Module = whole.get_submodule("conv_stem")
+        self.bn1: nn.Module = whole.get_submodule("bn1")
+        self.blocks = nn.Sequential(*list(whole.get_submodule("blocks").children())[:STAGES])
+
+    def first_block(self) -> list[nn.Module]:
+        """What fine-tuning leaves as it is."""
+        return [self.conv_stem, self.bn1, self.blocks[0]]
+
+    def load_imagenet(self, file: Path | None = None) -> None:
+        """Load timm's checkpoint from its hub or from `file`, adding up the three colour filters."""
+        overlay = {"file": str(file)} if file else None
+        whole = timm.create_model(
+            IMAGENET_WEIGHTS, pretrained=True, in_chans=1, pretrained_cfg_overlay=overlay
+        )
+        weights = whole.state_dict()
+        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        maps = self.bn1(self.conv_stem((images - MEAN) / DEVIATION))
+        return self.blocks(maps.contiguous(memory_format=torch.channels_last)).mean(dim=(2, 3))

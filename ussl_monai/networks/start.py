@@ -1,0 +1,97 @@
+"""Where a run's weights come from."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, TypeVar
+
+from torch import nn
+
+from ussl_monai.data import Task
+from ussl_monai.io import InputError
+from ussl_monai.io.digest import digest_file
+from ussl_monai.networks.card import ModelCard
+from ussl_monai.networks.efficientnet import IMAGENET_WEIGHTS
+from ussl_monai.networks.weights import StoredModel
+
+Network = TypeVar("Network", bound=nn.Module)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Start:
+    """Starting weights: one of the bundle's `model`s, or else ImageNet's or random ones.
+
+    Attributes:
+        origin: `imagenet` or `random`, however many runs lie between.
+        checkpoint: A local copy of timm's ImageNet checkpoint.
+    """
+
+    origin: str
+    model: StoredModel | None = None
+    checkpoint: Path | None = None
+
+    @classmethod
+    def choose(cls, init: str | None, models_dir: str | Path) -> Self:
+        """With no `init`: the bundle's pretrained encoder if it has one, else ImageNet."""
+        models = Path(models_dir)
+        if init is None:
+            init = "pretrained" if (models / "pretrained.pt").exists() else "imagenet"
+        if init in ("imagenet", "random"):
+            return cls(init)
+        file = models / f"{init}.pt" if init in ("pretrained", "model") else Path(str(init)).expanduser()
+        if not file.exists() and not file.suffix:
+            raise InputError(
+                f"--init is '{init}'. Choose imagenet, random, pretrained, model or a weights file."
+            )
+        if file.suffix == ".safetensors":
+            if not file.is_file():
+                raise InputError(f"{file}: there is no such file. Check --init.")
+            return cls("imagenet", checkpoint=file)
+        model = StoredModel.open(file)
+        return cls(model.card.origin, model)
+
+    @property
+    def card(self) -> ModelCard | None:
+        return self.model.card if self.model else None
+
+    @property
+    def digest(self) -> str:
+        if self.checkpoint:
+            return digest_file(self.checkpoint)
+        return self.model.digest if self.model else self.origin
+
+    @property
+    def name(self) -> str:
+        return str(self.model.file if self.model else self.checkpoint or self.origin)
+
+    def inherit(self, field: str, default: object) -> object:
+        """The starting model's own value of a card field, so that no setting need be repeated."""
+        return getattr(self.card, field, default)
+
+    def load_into(self, network: Network, task: Task | None = None) -> Network:
+        """Fill `network.encoder`, and the head too if the weights were trained for `task`."""
+        logger.info("Starting weights: %s", self.name)
+        encoder = network.get_submodule("encoder")
+        if self.model and task is not None and self.model.card.task == task:
+            self.model.load_into(network)
+        elif self.model:
+            self.model.load_into(encoder, prefix="encoder.")
+        elif self.origin == "imagenet":
+            self._load_imagenet(encoder)
+        return network
+
+    def _load_imagenet(self, encoder: nn.Module) -> None:
+        load = getattr(encoder, "load_imagenet", None)
+        if load is None:
+            raise InputError(f"{type(encoder).__name__} has no load_imagenet method. Use --init random.")
+        try:
+            load(self.checkpoint)
+        except Exception as error:  # The hub client and safetensors each have their own errors.
+            fault = f"{self.checkpoint} is not timm's {IMAGENET_WEIGHTS}"
+            raise InputError(
+                f"{fault if self.checkpoint else 'The ImageNet weights could not be downloaded'} "
+                f"({type(error).__name__}). On a machine with internet, fetch model.safetensors from "
+                f"huggingface.co/timm/{IMAGENET_WEIGHTS} and give its path as --init. Or use --init random."
+            ) from error

@@ -1,0 +1,94 @@
+"""The base of augmentations that work on a whole batch at once."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from monai.config import NdarrayOrTensor
+from monai.data import MetaTensor
+from monai.transforms import RandomizableTransform
+from monai.utils import convert_to_tensor
+from numpy.typing import NDArray
+
+Draws = dict[str, NDArray]
+
+
+class RandBatchTransform(RandomizableTransform):
+    """Takes a batch (B, C, H, W) or one image (C, H, W), on any device, and returns float32.
+
+    Each image draws for itself whether it changes, and by how much. After a call, `chosen` holds
+    the indices of those that did and `draws` their parameters.
+    """
+
+    def __init__(self, prob: float) -> None:
+        super().__init__(prob)
+        self.chosen: NDArray[np.intp] = np.empty(0, np.intp)
+        self.draws: Draws = {}
+
+    def draw(self, count: int) -> Draws:
+        """Random parameters for `count` images, one value each."""
+        return {}
+
+    @abstractmethod
+    def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
+        """Change every image. Each draw has the shape (B, 1, 1, 1)."""
+
+    def randomize(self, data: torch.Tensor) -> None:
+        self.chosen = np.flatnonzero(self.R.random(len(data)) < self.prob)
+        self.draws = self.draw(len(self.chosen))
+
+    def __call__(
+        self, img: NdarrayOrTensor, randomize: bool = True, **known: NdarrayOrTensor
+    ) -> torch.Tensor:
+        """`known` has facts about the images, one value each, which `apply` finds among the draws."""
+        images = convert_to_tensor(img, dtype=torch.float32, track_meta=False)
+        if images.ndim not in (3, 4):
+            raise ValueError(f"Expected (C, H, W) or (B, C, H, W), got {tuple(images.shape)}.")
+        batch = images.reshape(-1, *images.shape[-3:])
+        if randomize:
+            self.randomize(batch)
+        if self.chosen.size:
+
+            def per_image(values: NdarrayOrTensor) -> torch.Tensor:
+                return torch.as_tensor(values, dtype=torch.float32, device=batch.device).reshape(-1, 1, 1, 1)
+
+            chosen = torch.as_tensor(self.chosen, device=batch.device)
+            draws = {name: per_image(values) for name, values in self.draws.items()}
+            draws |= {name: per_image(values)[chosen] for name, values in known.items()}
+            images = batch.index_copy(0, chosen, self.apply(batch[chosen], draws)).reshape(images.shape)
+        if isinstance(img, MetaTensor):
+            return MetaTensor(images, meta=dict(img.meta), applied_operations=list(img.applied_operations))
+        return images
+
+
+class RandEitherOrder(RandBatchTransform):
+    """Apply `transforms` forwards to some images and backwards to the others, at even odds."""
+
+    def __init__(self, transforms: Sequence[RandBatchTransform], *, prob: float = 1.0) -> None:
+        super().__init__(prob)
+        self.transforms = transforms
+
+    def set_random_state(self, seed: int | None = None, state: np.random.RandomState | None = None) -> Self:
+        super().set_random_state(seed, state)
+        for transform in self.transforms:
+            transform.set_random_state(seed=int(self.R.randint(2**31)))
+        return self
+
+    def draw(self, count: int) -> Draws:
+        # Seeding the parts from a draw lets `randomize=False` repeat them too.
+        self.seeds = self.R.randint(2**31, size=len(self.transforms))
+        return {"backwards": self.R.random(count) < 0.5}
+
+    def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
+        for transform, seed in zip(self.transforms, self.seeds, strict=True):
+            transform.set_random_state(seed=int(seed))
+        backwards = self.draws["backwards"]
+        for group, order in ((~backwards, self.transforms), (backwards, self.transforms[::-1])):
+            indices = torch.as_tensor(np.flatnonzero(group), device=images.device)
+            part = images[indices]
+            for transform in order:
+                part = transform(part)
+            images[indices] = part
+        return images
