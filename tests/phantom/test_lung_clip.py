@@ -6,9 +6,9 @@ from ussl_monai.phantom.speckle import speckle_field
 
 # Seed 7: the frames' shape; their mean and spread; the spread over time with and without sliding.
 PINS = {
-    "linear": ((71, 176, 176), (43.041, 49.234, 6.169, 4.964)),
-    "convex": ((61, 184, 200), (29.868, 39.577, 5.15, 3.945)),
-    "handheld": ((52, 160, 168), (40.261, 42.837, 5.02, 4.185)),
+    "linear": ((71, 176, 176), (43.041, 49.22, 6.134, 4.964)),
+    "convex": ((61, 184, 200), (29.774, 39.502, 5.102, 3.945)),
+    "handheld": ((52, 160, 168), (40.289, 42.865, 4.977, 4.185)),
 }
 
 

@@ -1,4 +1,4 @@
-"""Which patients a set of weights has seen. The record stays on the site and never travels with the weights."""
+"""Which patients a set of weights has seen. The record stays on the site, apart from the weights."""
 
 import json
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Exposure:
-    """The sightings behind a set of weights, their ancestors' included, as they bear on the data in `root`."""
+    """The sightings behind a set of weights, their ancestors' included, as they bear on data in `root`."""
 
     root: Path
     sightings: tuple[Sighting, ...] = ()

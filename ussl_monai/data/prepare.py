@@ -1,6 +1,6 @@
 """One input through the preprocessing, whatever becomes of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ussl_monai.data.manifest import Record
 from ussl_monai.io import InputError
+from ussl_monai.io.errors import causes
 from ussl_monai.transforms import Segment, Source, UnusableClipError
 
 Preprocessing = Callable[[dict[str, Any]], dict[str, Any]]
@@ -42,13 +43,6 @@ class PreparedClip:
         if stack is None:
             raise ValueError(f"{self.record.image} has no M-modes: {self.reason}")
         return np.array(stack["mmode"][indices][:, None]), np.array(stack["line"][indices])
-
-
-def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """An error and those beneath it. MONAI wraps whatever a transform or a config raises."""
-    while error is not None:
-        yield error
-        error = error.__cause__
 
 
 def prepare_clip(record: Record, preprocessing: Preprocessing, *, every_column: bool = False) -> PreparedClip:

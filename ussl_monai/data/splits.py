@@ -113,7 +113,7 @@ class Assignment:
         return [replace(case, split=splits.get(case.patient)) if case.patient else case for case in cases]
 
     def _deal(self, cases: Sequence[Case], strata: dict[str, str]) -> None:
-        """Give each new patient in `strata` to the split that is furthest below its share of their stratum."""
+        """Give each new patient in `strata` to the split furthest below its share of their stratum."""
         placed = {case.patient: case.split for case in cases if case.split}
         counts = Counter((strata[patient], split) for patient, split in placed.items() if patient in strata)
         for patient in sorted(strata.keys() - placed.keys(), key=digest):

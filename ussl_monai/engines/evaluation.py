@@ -33,7 +33,7 @@ def load_trained(network: nn.Module, model: StoredModel, preprocessing: object, 
 
 
 def held_out_clips(splits: Splits, split: str, exposure: Exposure, cache: MModeCache) -> list[PreparedClip]:
-    """The clips of `split`. Those with no label are skipped, and so, of `all`, are those the model has met."""
+    """The clips of `split`. Those with no label are skipped, and so, of `all`, are those already met."""
     if split != "all":
         exposure.refuse_leaks(splits, [split])
         if strangers := sum(case.split is None and case.label is not None for case in splits.cases):

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from monai.utils import set_determinism
 
-from ussl_monai.data.prepare import causes
 from ussl_monai.engines import workflow
 from ussl_monai.engines.device import usable
 from ussl_monai.io import InputError
+from ussl_monai.io.errors import short_message
 
 Option = TypeVar("Option")
 
@@ -84,8 +84,7 @@ def begin(seed: int) -> None:
 
 
 def _print_error(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
-    for cause in causes(error):
-        if isinstance(cause, InputError | PermissionError):
-            print(f"Error: {cause}", file=sys.stderr)
-            return
-    sys.__excepthook__(kind, error, traceback)
+    if message := short_message(error):
+        print(message, file=sys.stderr)
+    else:
+        sys.__excepthook__(kind, error, traceback)

@@ -26,7 +26,7 @@ def _workflow() -> ConfigWorkflow | None:
 
 
 def find_bundle_root() -> str:
-    """The folder above the running config's. Under a bare `ConfigParser`, MONAI's default: the working one."""
+    """The folder above the running config's. Under a bare parser, the working one, as in MONAI."""
     workflow = _workflow()
     return str(workflow.config_root_path.resolve().parent if workflow else Path.cwd())
 

@@ -56,3 +56,18 @@ def _as_refusal(error: Exception) -> Refusal:
             return Refusal("it does not fit in memory", "Export a shorter clip, or free some memory")
     detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return Refusal(f"the file is damaged or cut short ({detail[:120]})")
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """An error and those beneath it. MONAI wraps whatever a transform or a config raises."""
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def short_message(error: BaseException) -> str | None:
+    """All that a user needs to see of an error, or None for a fault that deserves its traceback."""
+    for cause in causes(error):
+        if isinstance(cause, InputError | OSError):
+            return f"Error: {cause}"
+    return None

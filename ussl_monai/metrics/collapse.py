@@ -5,7 +5,7 @@ from torch.nn import functional
 
 
 def spread(embeddings: torch.Tensor) -> float:
-    """Mean deviation of the unit-length embeddings (B, D), scaled so that 1 is evenly spread and 0 collapsed."""
+    """Mean deviation of the unit-length embeddings (B, D), scaled: 1 is evenly spread and 0 collapsed."""
     unit = functional.normalize(embeddings.float(), dim=1)
     return float(unit.std(dim=0).mean()) * unit.shape[1] ** 0.5
 

@@ -28,7 +28,7 @@ class MModeClassifier(nn.Module):
         self._frozen: list[nn.Module] = []
 
     def freeze(self, mode: str) -> Self:
-        """Fix the weights and batch-norm statistics of the first block (`finetune`) or the encoder (`linear`)."""
+        """Fix the weights and statistics of the first block (`finetune`) or the encoder (`linear`)."""
         if mode not in ("finetune", "linear"):
             raise InputError(f"--mode is {mode!r}. Choose finetune or linear.")
         self._frozen = [self.encoder] if mode == "linear" else self.encoder.first_block()

@@ -6,6 +6,8 @@ import timm
 import torch
 from torch import nn
 
+from ussl_monai.networks.depthwise import DepthwiseConv
+
 IMAGENET_WEIGHTS = "efficientnet_b0.ra_in1k"
 STAGES = 6
 # ImageNet's statistics, averaged over the colours, in grey levels.
@@ -15,7 +17,7 @@ MEAN, DEVIATION = 0.449 * 255, 0.226 * 255
 class EfficientNetEncoder(nn.Module):
     """EfficientNet-B0 without its last stage: grey levels (B, 1, H, W) of 0 to 255 to features (B, 192).
 
-    It is timm's and not MONAI's, which pads before each convolution and is slower for it.
+    It is built on timm's, for its ImageNet weights.
     """
 
     features = 192
@@ -26,6 +28,9 @@ class EfficientNetEncoder(nn.Module):
         self.conv_stem: nn.Module = whole.get_submodule("conv_stem")
         self.bn1: nn.Module = whole.get_submodule("bn1")
         self.blocks = nn.Sequential(*list(whole.get_submodule("blocks").children())[:STAGES])
+        for stage in self.blocks:
+            for block in stage.children():
+                block.conv_dw = DepthwiseConv(block.conv_dw)  # type: ignore[arg-type]
 
     def first_block(self) -> list[nn.Module]:
         """What fine-tuning leaves as it is."""

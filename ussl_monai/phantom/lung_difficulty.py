@@ -4,7 +4,7 @@ Changing one changes every phantom result, and the pin in the tests.
 """
 
 # Sliding clips only. Lower is harder. Log-uniform.
-SLIDE_MM = (3.0, 12.0)  # travel of the lung along the wall in one breath
+SLIDE_MM = (1.5, 10.0)  # travel of the lung along the wall in one breath
 LUNG_PULSE_MM = (0.1, 0.4)  # and in one heartbeat
 
 # Both classes. Higher is harder. Log-uniform.

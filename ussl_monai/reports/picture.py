@@ -37,7 +37,7 @@ def draw_explanation(file: Path, explanation: Explanation, task: Task, *, phanto
     verdict = explanation.verdict
     segment, source = verdict.clip.usable[explanation.shown], verdict.clip.sources[explanation.shown]
     figure = Figure(figsize=(14, 4.6), dpi=90)
-    grid = {"left": 0.04, "right": 0.985, "bottom": 0.17, "top": 0.78, "wspace": 0.2}
+    grid = {"left": 0.04, "right": 0.985, "bottom": 0.19, "top": 0.79, "wspace": 0.2}
     frame_axes, mmode_axes, heat_axes, profile_axes = figure.subplots(
         1, 4, width_ratios=(1.3, 1, 1, 1.3), gridspec_kw=grid
     )
@@ -62,7 +62,8 @@ def draw_explanation(file: Path, explanation: Explanation, task: Task, *, phanto
     )
     _draw_profiles(profile_axes, explanation)
 
-    result = f"{verdict.prediction(task.class_names)}: probability of {task.name} {verdict.probability:.2f}"
+    result = f"Prediction: {verdict.prediction(task.class_names)}. "
+    result += f"Probability of {task.name}: {verdict.probability:.2f}"
     if len(verdict.probabilities) > 1:
         result += f" (mean of {len(verdict.probabilities)} segments; the highest is shown)"
     caveat = "Research software, not a medical device."
@@ -88,4 +89,12 @@ def _draw_profiles(axes: Axes, explanation: Explanation) -> None:
     axes.set(title="Probability along the pleural line", xlabel="Column", ylim=(-0.03, 1.03))
     handles, labels = axes.get_legend_handles_labels()
     distinct = dict(zip(labels, handles, strict=True))
-    axes.legend(distinct.values(), distinct.keys(), fontsize=8, loc="best")
+    axes.legend(
+        distinct.values(),
+        distinct.keys(),
+        fontsize=8,
+        ncols=2,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.15),
+        frameon=False,
+    )

@@ -1,0 +1,56 @@
+import os
+
+import pytest
+
+from tests.bundles.running import TINY, cli, rows, run, write_rows
+from ussl_monai.io.errors import short_message
+
+
+def refusal(bundle, stage, **settings):
+    before = {file: file.read_bytes() for file in bundle.glob("models/*.*")}
+    with pytest.raises(RuntimeError) as caught:
+        run(bundle, stage, **settings)
+    assert {file: file.read_bytes() for file in bundle.glob("models/*.*")} == before
+    return short_message(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("stage", "settings", "message"),
+    [
+        ("train", {"epoch": 5}, "Did you mean --epochs?"),
+        ("train", {"epochs": 0}, "--epochs is '0'"),
+        ("train", {"label_fraction": 10}, "--label_fraction is '10'"),
+        ("train", {"recipe": "quick"}, "Choose paper or fast"),
+        ("train", {"mode": "frozen"}, "Choose finetune or linear"),
+        ("train", {"init": "imagnet"}, "Choose imagenet"),
+        ("train", {"device": "cuda:99"}, "--device"),
+        ("train", {"label_column": "lines", "positive_label": "yes"}, "no column is named 'lines'"),
+        ("train", {"dataset_dir": None}, "--dataset_dir"),
+        ("train", {"learning_rate": 1e30, "recipe": "fast", **TINY}, "stopped being a number"),
+        ("pretrain", {"method": "byol"}, "Choose barlow_twins or simclr or vicreg"),
+        ("evaluate", {"split": "train"}, "test, val or all"),
+        ("inference", {"dataset_dir": "nowhere"}, "no such file or folder"),
+        ("inference", {"weights": "nothing.pt"}, "no such model"),
+        ("inference", {"extraction#segment_s": 60}, "No clip could be used"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_no_model(bundle, phantom, stage, settings, message):
+    assert message in refusal(bundle, stage, **{"dataset_dir": phantom} | settings)
+
+
+def test_weights_that_saw_a_held_out_patient_are_refused(bundle, trained, phantom, tmp_path):
+    split = {row["image"]: row["split"] for row in rows(next(trained.glob("runs/train-*")) / "split.csv")}
+    swap = {"train": "test", "test": "train", "val": "val"}
+    table = [row | {"split": swap[split[row["image"]]]} for row in rows(phantom / "manifest.csv")]
+    manifest = write_rows(tmp_path / "swapped.csv", table)
+    for stage in ("train", "evaluate"):
+        assert "have seen the patients" in refusal(bundle, stage, dataset_dir=phantom, manifest=manifest)
+
+
+def test_no_network_is_one_short_message_and_never_a_random_model(blank, phantom, tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    result = cli(blank, "train", dataset_dir=phantom, env=offline)
+    assert result.returncode == 1
+    assert "Traceback" not in result.stderr
+    assert "could not be downloaded" in result.stderr.splitlines()[-1]
+    assert not (blank / "models").exists()

@@ -1,0 +1,54 @@
+"""The `ussl` command, for what is not a bundle run. Heavy imports wait until a command needs them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Self-supervised learning from ultrasound, as MONAI bundles. For research; not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@contextmanager
+def _short_errors() -> Iterator[None]:
+    from ussl_monai.io.errors import short_message
+
+    try:
+        yield
+    except Exception as error:
+        if message := short_message(error):
+            raise SystemExit(message) from None
+        raise
+
+
+@app.command()
+def demo(
+    output: Annotated[Path, typer.Option(help="A new folder, or an earlier demo's.")] = Path("ussl-demo"),
+    init: Annotated[
+        str, typer.Option(help="Starting weights: imagenet (a 21 MB download), random, or a file.")
+    ] = "imagenet",
+) -> None:
+    """Simulate lung clips, then pretrain, train, evaluate and predict on them. Takes a few minutes."""
+    from ussl_monai.apps.demo import run_demo
+
+    with _short_errors():
+        run_demo(output, init=init)
+
+
+@app.command()
+def init(
+    bundle: Annotated[str, typer.Argument(help="lung_sliding")],
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder, which becomes the bundle.")],
+) -> None:
+    """Make an untrained copy of a bundle, to hold one project's models, splits and runs."""
+    from ussl_monai.apps.bundles import copy_bundle
+
+    with _short_errors():
+        copy_bundle(bundle, folder)
+    typer.echo(f"Made {folder}. {folder / 'docs' / 'README.md'} has the commands to run.")
