@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -81,7 +82,7 @@ class Assignment:
         return Splits(tuple(self._known(cases)))
 
     def _load(self) -> None:
-        empty = {"format_version": FORMAT_VERSION, "patients": {}, "clips": {}}
+        empty: dict[str, Any] = {"format_version": FORMAT_VERSION, "patients": {}, "clips": {}}
         stored = json.loads(self.file.read_text(encoding="utf-8")) if self.file.exists() else empty
         if stored["format_version"] != FORMAT_VERSION:
             raise InputError(f"{self.file} was written by a newer ussl_monai. Upgrade the package.")

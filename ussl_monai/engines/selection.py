@@ -44,7 +44,7 @@ class StopIfDiverged:
         engine.add_event_handler(Events.ITERATION_COMPLETED, self)
 
     def __call__(self, engine: Engine) -> None:
-        if not math.isfinite(engine.state.output["loss"].item()):  # type: ignore[call-overload,index]
+        if not math.isfinite(engine.state.output["loss"].item()):  # type: ignore[index]
             raise InputError(
                 f"The loss stopped being a number in epoch {engine.state.epoch}; the bundle's models are "
                 "unchanged. Try a lower --learning_rate."

@@ -34,7 +34,7 @@ def find_bundle_root() -> str:
 def raw_config() -> dict[str, Any]:
     """The running config with the user's overrides, nothing evaluated."""
     workflow = _workflow()
-    return dict(workflow.parser.config) if workflow else {}
+    return dict(workflow.parser[""]) if workflow else {}
 
 
 def setting_names() -> list[str]:

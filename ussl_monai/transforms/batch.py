@@ -39,7 +39,7 @@ class RandBatchTransform(RandomizableTransform):
         self.chosen = np.flatnonzero(self.R.random(len(data)) < self.prob)
         self.draws = self.draw(len(self.chosen))
 
-    def __call__(
+    def __call__(  # type: ignore[override]
         self, img: NdarrayOrTensor, randomize: bool = True, **known: NdarrayOrTensor
     ) -> torch.Tensor:
         """`known` has facts about the images, one value each, which `apply` finds among the draws."""
