@@ -54,3 +54,13 @@ def test_no_network_is_one_short_message_and_never_a_random_model(blank, phantom
     assert "Traceback" not in result.stderr
     assert "could not be downloaded" in result.stderr.splitlines()[-1]
     assert not (blank / "models").exists()
+
+
+def test_a_damaged_file_stops_training_unless_skipped(bundle, phantom, tmp_path):
+    (tmp_path / "empty.dcm").touch()
+    table = [{"image": row["image"], "label": row["label"]} for row in rows(phantom / "manifest.csv")]
+    manifest = write_rows(tmp_path / "m.csv", [*table, {"image": tmp_path / "empty.dcm", "label": "absent"}])
+    settings = {"dataset_dir": phantom, "manifest": manifest, **TINY}
+    assert "empty.dcm" in refusal(bundle, "train", skip_unreadable="false", **settings)
+    (skipped,) = rows(run(bundle, "train", skip_unreadable="true", **settings) / "skipped.csv")
+    assert skipped["image"].endswith("empty.dcm")

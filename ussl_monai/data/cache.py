@@ -49,7 +49,7 @@ class MModeCache:
     def _fetch(self, case: Case) -> PreparedClip:
         index = self.folder / f"{digest(case.digest, case.fps, case.pleura_x)[:32]}.json"
         stack = index.with_suffix(".npy")
-        if index.exists():
+        if case.digest and index.exists():
             entry = json.loads(index.read_text(encoding="utf-8"))
             if entry["reason"]:
                 return PreparedClip(case, "skipped", entry["reason"])
@@ -59,7 +59,7 @@ class MModeCache:
                 )
 
         clip = prepare_clip(case, self.preprocessing)
-        if clip.status == "unreadable":
+        if clip.status == "unreadable" or not case.digest:
             return clip
         if isinstance(clip.stack, np.ndarray):
             with replacing(stack) as scratch:

@@ -21,7 +21,10 @@ HOW_TO_STATE_PATIENTS = (
 
 @dataclass(frozen=True)
 class Case(Record):
-    """A record with the digest of its file's bytes, and its patient wherever anything tells."""
+    """A record with the digest of its file's bytes, and its patient wherever anything tells.
+
+    The digest is empty if not even the header can be read.
+    """
 
     digest: str = ""
     phantom: bool = False
@@ -49,7 +52,7 @@ def _survey(path: Path, folder: Path) -> tuple[str, str | None, bool]:
         facts = digest_file(path), header.patient, header.phantom
     except (InputError, OSError):
         # Decoding meets the same fault, and reports it with the other unreadable files.
-        return digest(path), None, False
+        return "", None, False
     write_json(note, facts)
     return facts
 

@@ -47,7 +47,7 @@ class Exposure:
                 split,
                 str(self.root.resolve()),
                 sorted({case.patient for case in cases if case.patient}),
-                sorted({case.digest for case in cases}),
+                sorted({case.digest for case in cases if case.digest}),
             )
             for split, cases in cases_by_split.items()
         )

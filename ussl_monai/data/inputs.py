@@ -22,7 +22,7 @@ class Inputs:
 
     @property
     def fingerprint(self) -> str:
-        return digest([(record, file_stamp(record.path)) for record in self.records])
+        return digest([(record, record.path.exists() and file_stamp(record.path)) for record in self.records])
 
 
 def list_inputs(

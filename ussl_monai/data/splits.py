@@ -67,7 +67,9 @@ class Assignment:
         """Nothing is recorded if `check` refuses the splits by raising."""
         with self._updating():
             cases = self._known(cases)
-            if unknown := [case.image for case in cases if case.label and case.patient is None]:
+            # A damaged file cannot name its patient. In training it will be reported for what it is.
+            cases = [c if c.digest or c.patient or c.split else replace(c, split="train") for c in cases]
+            if unknown := [case.image for case in cases if case.label and case.digest and not case.patient]:
                 raise InputError(
                     f"Cannot tell the patient of {len(unknown)} labelled clips, such as {unknown[0]}, "
                     f"and so cannot keep each patient in one split. {HOW_TO_STATE_PATIENTS}"
@@ -126,6 +128,8 @@ class Assignment:
         settled = [replace(c, split=c.split or self.patients.get(c.patient or "", otherwise)) for c in cases]
         first_copy: dict[str, Case] = {}
         for case in settled:
+            if not case.digest:
+                continue
             if case.split and (twin := first_copy.setdefault(case.digest, case)).split != case.split:
                 raise InputError(
                     f"{twin.image} ({twin.split}) and {case.image} ({case.split}) are the same clip. "
