@@ -1,9 +1,11 @@
 """What every reader returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ussl_monai.io.grid import Grid
 
 PHANTOM_MANUFACTURER = "ussl_monai phantom"
 
@@ -17,12 +19,25 @@ class Clip:
         fps: Mean frame rate, or None where the file does not say.
         times_s: (T,) start of each frame, from 0. None exactly when `fps` is.
         spacing_mm: (row, column) size of a pixel in tissue, where the file is calibrated.
+        grid: Where viewers put the pixels, and so where masks lie. Not for measuring.
     """
 
     frames: NDArray[np.uint8]
     fps: float | None = None
     times_s: NDArray[np.float64] | None = None
     spacing_mm: tuple[float, float] | None = None
+    grid: Grid = field(default_factory=Grid)
+
+    @property
+    def is_still(self) -> bool:
+        """Whether there is a single frame, in whatever kind of file."""
+        return len(self.frames) == 1
+
+    @property
+    def size(self) -> tuple[int, int, int]:
+        """(W, H, T), the order of `grid` and of viewers."""
+        count, rows, columns = self.frames.shape
+        return columns, rows, count
 
 
 @dataclass(frozen=True)
@@ -33,8 +48,10 @@ class Header:
         patient: DICOM PatientID.
         phantom: Whether this package simulated the clip.
         not_b_mode: What the picture is instead, such as "colour Doppler". None where the file does not say.
+        opens_in_viewers: Whether ITK-SNAP and Slicer open this kind of file. If not, see `write_volume`.
     """
 
     patient: str | None = None
     phantom: bool = False
     not_b_mode: str | None = None
+    opens_in_viewers: bool = True

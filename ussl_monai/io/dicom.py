@@ -13,6 +13,7 @@ from ussl_monai.io import codestream, dicom_frames, dicom_tags, grey
 from ussl_monai.io.clip import Clip, Header
 from ussl_monai.io.codestream import Picture
 from ussl_monai.io.dicom_display import displayed
+from ussl_monai.io.dicom_grid import viewer_grid
 from ussl_monai.io.errors import CutShort, NotAClip, Refusal
 from ussl_monai.io.formats import identify
 from ussl_monai.io.limits import check_size
@@ -36,7 +37,7 @@ def read_dicom(file: BinaryIO) -> Clip:
     count = int(dataset.get("NumberOfFrames") or 1)
     check_size(count, dataset.Rows, dataset.Columns)
     syntax = dataset.file_meta.get("TransferSyntaxUID")
-    spacing = dicom_tags.spacing_mm(dataset)
+    spacing, grid = dicom_tags.spacing_mm(dataset), viewer_grid(dataset)
     vr, length = _enter_pixel_data(file)
 
     if length != _ENCAPSULATED:
@@ -44,12 +45,12 @@ def read_dicom(file: BinaryIO) -> Clip:
     elif syntax in uid.MPEGTransferSyntaxes:
         video = _embedded_video(file, count)
         fps, times = dicom_tags.frame_timing(dataset, len(video.frames))
-        return Clip(video.frames, fps or video.fps, times if fps else video.times_s, spacing)
+        return Clip(video.frames, fps or video.fps, times if fps else video.times_s, spacing, grid)
     else:
         pictures, count = _compressed(file, dataset, count)
     frames = grey.stack(displayed(pictures, dataset), count)
     fps, times = dicom_tags.frame_timing(dataset, count)
-    return Clip(frames, fps, times, spacing)
+    return Clip(frames, fps, times, spacing, grid)
 
 
 def _parse(file: BinaryIO) -> tuple[Dataset, BinaryIO]:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 import numpy as np
-from pydicom import Dataset
+from pydicom import Dataset, uid
 from pydicom.multival import MultiValue
 
 from ussl_monai.io import timing
@@ -26,13 +26,14 @@ def header(dataset: Dataset) -> Header:
         patient=_text(dataset, "PatientID") or None,
         phantom=_text(dataset, "Manufacturer") == PHANTOM_MANUFACTURER,
         not_b_mode=_not_b_mode(dataset),
+        opens_in_viewers=dataset.file_meta.get("TransferSyntaxUID") not in uid.MPEGTransferSyntaxes,
     )
 
 
 def frame_timing(dataset: Dataset, count: int) -> timing.Timing:
     """Acquisition times come before playback rates, which may be slow motion."""
     # Each entry is the time since the frame before, so the first means nothing.
-    steps_ms = _numbers(dataset, "FrameTimeVector")
+    steps_ms = numbers(dataset, "FrameTimeVector")
     if len(steps_ms) >= count:
         by_vector = timing.from_times(np.cumsum(steps_ms[:count]) / 1000)
         if by_vector[0] is not None:
@@ -48,7 +49,7 @@ def spacing_mm(dataset: Dataset) -> tuple[float, float] | None:
     scales = [scale for region in _regions(dataset) if (scale := _tissue_scale_mm(region))]
     if scales:
         return scales[0] if np.allclose(scales, scales[0], rtol=1e-3, atol=0) else None
-    spacing = _numbers(dataset, "PixelSpacing")
+    spacing = numbers(dataset, "PixelSpacing")
     # Converters write 1\1 for "unknown"; no ultrasound picture is that coarse.
     if len(spacing) == 2 and min(spacing) > 0 and spacing != [1, 1]:
         return spacing[0], spacing[1]
@@ -64,7 +65,7 @@ def _tissue_scale_mm(region: Dataset) -> tuple[float, float] | None:
         or units != {_CENTIMETRES}
     ):
         return None
-    deltas = _numbers(region, "PhysicalDeltaY") + _numbers(region, "PhysicalDeltaX")
+    deltas = numbers(region, "PhysicalDeltaY") + numbers(region, "PhysicalDeltaX")
     return (10 * abs(deltas[0]), 10 * abs(deltas[1])) if len(deltas) == 2 and all(deltas) else None
 
 
@@ -99,16 +100,16 @@ def _text(dataset: Dataset, keyword: str) -> str:
     return "\\".join(map(str, _values(dataset, keyword))).strip()
 
 
-def _numbers(dataset: Dataset, keyword: str) -> list[float]:
+def numbers(dataset: Dataset, keyword: str) -> list[float]:
     """Empty if the tag is absent or malformed, so that the next source is tried."""
     try:
         # Scanners set to a European locale have been known to write decimal commas.
-        numbers = [float(str(value).replace(",", ".")) for value in _values(dataset, keyword)]
+        parsed = [float(str(value).replace(",", ".")) for value in _values(dataset, keyword)]
     except (ValueError, OverflowError):
         return []
-    return numbers if all(map(math.isfinite, numbers)) else []
+    return parsed if all(map(math.isfinite, parsed)) else []
 
 
 def _positive(dataset: Dataset, keyword: str) -> float | None:
-    numbers = _numbers(dataset, keyword)
-    return numbers[0] if numbers and numbers[0] > 0 else None
+    values = numbers(dataset, keyword)
+    return values[0] if values and values[0] > 0 else None

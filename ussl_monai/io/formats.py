@@ -2,6 +2,7 @@
 
 import re
 import struct
+import zlib
 from dataclasses import dataclass
 from typing import BinaryIO, Literal
 
@@ -10,17 +11,24 @@ from ussl_monai.io.errors import Refusal
 
 @dataclass(frozen=True)
 class Format:
-    """`name` is FFmpeg's demuxer for a video and Pillow's plugin for a still."""
+    """`name` is FFmpeg's demuxer for a video, Pillow's plugin for a still, and a volume's format."""
 
-    kind: Literal["dicom", "video", "still"]
+    kind: Literal["dicom", "video", "still", "volume"]
     name: str = ""
 
 
 DICOM = Format("dicom")
+GZIP = b"\x1f\x8b"
+
+# The header's length in either byte order, then the magic of version 1 or 2
+_NIFTI = rb"(\x5c\x01\0\0|\0\0\x01\x5c).{340}n\+1\0|(\x1c\x02\0\0|\0\0\x02\x1c)n\+2\0"
 
 # Naming the demuxer keeps FFmpeg from probing, and so away from playlists and other formats that open files.
 _SIGNATURES = [
     (rb".{128}DICM", DICOM),  # First, because the preamble may hold a TIFF header.
+    (_NIFTI, Format("volume", "NIfTI")),
+    (rb"NRRD000\d", Format("volume", "NRRD")),
+    (rb"(\w+ *=[^\n]*\n)*NDims *=", Format("volume", "MetaImage")),
     (rb"\x89PNG\r\n\x1a\n", Format("still", "PNG")),
     (rb"\xff\xd8\xff", Format("still", "JPEG")),
     (rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", Format("still", "BMP")),
@@ -43,11 +51,20 @@ _SIGNATURES = [
 def identify(file: BinaryIO) -> Format | None:
     """The format of a seekable stream, which is left at its start."""
     file.seek(0)
-    head = file.read(512)
+    head = file.read(4096)
     file.seek(0)
     if not head:
         raise Refusal("the file is empty")
+    if head.startswith(GZIP):
+        return Format("volume", "NIfTI") if re.match(_NIFTI, _inflate(head), re.DOTALL) else None
     return next((found for pattern, found in _SIGNATURES if re.match(pattern, head, re.DOTALL)), None)
+
+
+def _inflate(head: bytes) -> bytes:
+    try:
+        return zlib.decompressobj(wbits=31).decompress(head, 512)
+    except zlib.error:
+        return b""
 
 
 def is_cut_short(file: BinaryIO, demuxer: str) -> bool:

@@ -11,10 +11,11 @@ from typing import BinaryIO
 from ussl_monai.io.clip import Clip, Header
 from ussl_monai.io.errors import Refusal, reading
 from ussl_monai.io.formats import Format, identify
+from ussl_monai.io.volume import open_volume
 
 
 def read_clip(path: str | os.PathLike[str]) -> Clip:
-    """Decode a DICOM image, a video or a still picture. Safe to call from several threads.
+    """Decode a DICOM image, a video, a still picture or a volume. Safe to call from several threads.
 
     Raises:
         InputError: For any file that cannot be read whole.
@@ -30,21 +31,26 @@ def read_clip(path: str | os.PathLike[str]) -> Clip:
             from ussl_monai.io.video import read_video
 
             return read_video(file, found.name)
+        if found.kind == "volume":
+            from ussl_monai.io.volume_clip import read_volume
+
+            return read_volume(open_volume(path, file, found.name))
         from ussl_monai.io.still import read_still
 
         return read_still(file, found.name)
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
-    """Read no pixels, so damage among them goes unseen. Video and stills give an empty `Header`.
+    """Read no pixels, so damage among them goes unseen. Only DICOM names a patient or a mode.
 
     Raises:
         InputError: If the file is no clip, or its DICOM header cannot be read.
     """
     path = Path(path)
     with reading(path), open_file(path) as file:
-        if _known_format(file).kind != "dicom":
-            return Header()
+        kind = _known_format(file).kind
+        if kind != "dicom":
+            return Header(opens_in_viewers=kind != "video")
         from ussl_monai.io.dicom import read_dicom_header
 
         return read_dicom_header(file)

@@ -14,18 +14,21 @@ from ussl_monai.io.limits import MAX_SIDE, check_size
 
 def read_still(file: BinaryIO, plugin: str) -> Clip:
     """One untimed frame, or one for each page of a TIFF stack or animated PNG."""
-    try:
-        image = Image.open(file, formats=[plugin])
-    except Image.DecompressionBombError as error:
-        raise Refusal(f"the picture is past the limit of {MAX_SIDE} a side", "Export it smaller") from error
-    except Image.UnidentifiedImageError as error:
-        raise Refusal(f"the {plugin} file is damaged or cut short") from error
-    with image:
+    with open_picture(file, plugin) as image:
         if plugin == "JPEG":  # Any further pictures in a JPEG are previews.
             image.draft("L", None)
             return Clip(grey.stack([_grey(image)], 1))
         count = getattr(image, "n_frames", 1)
         return Clip(grey.stack(map(_grey, ImageSequence.Iterator(image)), count))
+
+
+def open_picture(file: BinaryIO, plugin: str) -> Image.Image:
+    try:
+        return Image.open(file, formats=[plugin])
+    except Image.DecompressionBombError as error:
+        raise Refusal(f"the picture is past the limit of {MAX_SIDE} a side", "Export it smaller") from error
+    except Image.UnidentifiedImageError as error:
+        raise Refusal(f"the {plugin} file is damaged or cut short") from error
 
 
 def _grey(image: Image.Image) -> NDArray:

@@ -1,0 +1,49 @@
+"""NRRD and MetaImage, through ITK, which holds the whole volume in memory."""
+
+import re
+import threading
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import itk
+import numpy as np
+
+from ussl_monai.io.errors import Refusal
+from ussl_monai.io.grid import Grid
+from ussl_monai.io.volume import Volume, three_axes
+
+_HEADER_BYTES = 1 << 20
+_DETACHED = {
+    "NRRD": rb"(?im)^data ?file:",
+    "MetaImage": rb"(?m)^ElementDataFile\s*[=:]\s*(?!(?i:local)\s*$)\S",
+}
+# ITK loads its modules on first use, and neither that nor its NRRD library is safe among threads.
+_ITK = threading.Lock()
+
+
+def open_with_itk(path: Path, file: BinaryIO, name: str) -> Volume:
+    # The voxels could change without the header, and a cache would not notice.
+    if re.search(_DETACHED[name], file.read(_HEADER_BYTES)):
+        raise Refusal("this header keeps its voxels in another file", "Save it as one .nrrd, .mha or .nii.gz")
+    with _ITK:
+        reader = (itk.NrrdImageIO if name == "NRRD" else itk.MetaImageIO).New()
+        try:
+            reader.SetFileName(str(path))
+            reader.ReadImageInformation()
+            size = three_axes(tuple(map(reader.GetDimensions, range(reader.GetNumberOfDimensions()))))
+            voxels = itk.array_view_from_image(itk.imread(path, imageio=reader))
+        except RuntimeError as error:  # Its text is a path in ITK's sources.
+            raise Refusal(f"the {name} file is damaged or cut short") from error
+    channels = reader.GetNumberOfComponents()
+    voxels = voxels.reshape(size[::-1] + ((channels,) if channels > 1 else ()))
+    grid = _grid(reader)
+    return Volume(size, lambda: iter(voxels), grid, (grid.spacing[1], grid.spacing[0]))
+
+
+def _grid(reader: Any) -> Grid:
+    axes = min(reader.GetNumberOfDimensions(), 3)
+    steps, origin = np.eye(3), np.zeros(3)
+    for axis in range(axes):
+        steps[:axes, axis] = np.multiply(reader.GetDirection(axis)[:axes], reader.GetSpacing(axis))
+        origin[axis] = reader.GetOrigin(axis)
+    return Grid.from_steps(steps, origin)

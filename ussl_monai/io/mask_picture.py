@@ -1,0 +1,136 @@
+"""Masks saved as pictures, whose labels may be grey levels, palette indices, colours or opacity."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from ussl_monai.io.atomic import replacing
+from ussl_monai.io.errors import Refusal
+from ussl_monai.io.labels import label_of_colour, palette
+from ussl_monai.io.still import open_picture
+from ussl_monai.io.volume import Volume, three_axes
+
+_HARD_EDGES = "Save it as PNG with hard edges and one value for each label"
+_MAX_COLOURS = 64
+# Values below this are label numbers, which nobody draws with a soft brush.
+_VISIBLE = 32
+
+
+def open_mask_picture(file: BinaryIO, plugin: str) -> Volume:
+    """One plane of labels for each page."""
+    image = open_picture(file, plugin)
+    count = 1 if plugin == "JPEG" else getattr(image, "n_frames", 1)
+    three_axes((*image.size, count))
+
+    def page(index: int) -> NDArray:
+        image.seek(index)
+        return _labels(ImageOps.exif_transpose(image), lossy=plugin == "JPEG")
+
+    first = page(0)
+    size = (first.shape[1], first.shape[0], count)
+    return Volume(size, lambda: (page(index) if index else first for index in range(count)))
+
+
+def write_png(path: Path, labels: NDArray[np.uint8]) -> None:
+    """Black and white if 1 is the only label. Any other needs a palette to be both seen and kept."""
+    image = Image.fromarray(labels * np.uint8(255) if labels.max() <= 1 else labels)
+    if labels.max() > 1:
+        image.putpalette(palette())
+    with replacing(path) as scratch:
+        image.save(scratch, "PNG")
+
+
+def _labels(image: Image.Image, *, lossy: bool) -> NDArray:
+    if image.mode in ("I", "F"):
+        return np.asarray(image)
+    if image.mode == "L" or image.mode.startswith("I;16"):
+        return _from_grey(np.asarray(image).astype(np.uint8 if image.mode == "L" else np.uint16), lossy)
+    rgb = _visible_colours(np.asarray(image.convert("RGBA")))
+    if image.mode == "P" and _indices_are_labels(indices := np.asarray(image), rgb):
+        return indices
+    if image.mode == "LA":
+        return _from_grey(np.ascontiguousarray(rgb[..., 0]), lossy)
+    return _from_colour(rgb, lossy)
+
+
+def _visible_colours(rgba: NDArray) -> NDArray:
+    """(H, W, 3), black wherever there is no label. Paint may be translucent, so opacity is relative."""
+    alpha = rgba[..., 3]
+    visible = alpha > alpha.max() // 2
+    if visible.all():
+        return rgba[..., :3]
+    painted = rgba[..., :3].any(axis=2)
+    # On opaque black, translucent paint is measured against itself.
+    strongest = alpha[painted].max(initial=0)
+    if strongest or not visible.any():
+        return rgba[..., :3] * (alpha > strongest // 2)[..., None]
+    border = np.concatenate([visible[0], visible[-1], visible[:, 0], visible[:, -1]])
+    if border.mean() > 0.5:
+        raise Refusal(
+            "it is black with transparent holes, so either could be the label", "Save it as white on black"
+        )
+    return np.repeat(visible[..., None] * np.uint8(255), 3, axis=2)  # Black paint on a clear sheet
+
+
+def _indices_are_labels(indices: NDArray, rgb: NDArray) -> bool:
+    """Not in a plain black-and-white picture, nor where an editor chose the palette to suit the colours."""
+    blank = ~rgb.any(axis=2)
+    if blank.all():
+        return len(np.unique(indices)) > 1
+    if (blank | (rgb == 255).all(axis=2)).all() or (blank & (indices != 0)).any():
+        return False
+    is_grey = (rgb == rgb[..., :1]).all()
+    return not (is_grey and _is_soft(np.ascontiguousarray(rgb[..., 0])))
+
+
+def _from_grey(values: NDArray, lossy: bool) -> NDArray:
+    top = values.max()
+    white = 255 if top <= 255 else 65535
+    if not top or ((values == 0) | (values == white)).all():
+        return values > 0
+    return _harden(values, white) if lossy or _is_soft(values) else values
+
+
+def _from_colour(rgb: NDArray, lossy: bool) -> NDArray:
+    channels = cv2.split(rgb)
+    if rgb.any() and (lossy or any(map(_is_soft, channels))):
+        inside = _harden(np.maximum.reduce(channels), 255)
+        painted = rgb[inside]
+        hues = label_of_colour((painted > painted.max(axis=1, keepdims=True) // 2) * np.uint8(255))
+        colour = label_of_colour((np.median(painted, axis=0, keepdims=True) > 127) * np.uint8(255))
+        if (hues != colour).mean() > 0.01:
+            raise Refusal("it has several colours with soft or JPEG-damaged edges", _HARD_EDGES)
+        return inside * colour
+    labels = label_of_colour(rgb)
+    if (count := len(np.unique(labels[labels > 0]))) > _MAX_COLOURS:
+        raise Refusal(f"it has {count:,} colours, like a picture and not a mask", _HARD_EDGES)
+    return labels
+
+
+def _is_soft(values: NDArray) -> bool:
+    """Whether some value is found only on slopes, between a darker and a brighter neighbour."""
+    if values.max() < _VISIBLE:
+        return False
+    darkest, brightest = _extremes(values, 3)
+    on_slope = np.bincount(values[(darkest < values) & (values < brightest)])
+    if not on_slope.any():
+        return False
+    return bool((on_slope > 0.9 * np.bincount(values.ravel())[: len(on_slope)]).any())
+
+
+def _harden(values: NDArray, white: int) -> NDArray[np.bool_]:
+    """Cut white on black at half brightness, where blurring leaves the edge. Anything else is refused."""
+    darkest, brightest = _extremes(values, 5)
+    plateau = (brightest - darkest <= white // 16) & (values > white // 8) & (values < white - white // 8)
+    if values.max() < white - white // 4 or plateau.any():
+        raise Refusal("it has soft or JPEG-damaged edges, and is not plain white on black", _HARD_EDGES)
+    return values > white // 2
+
+
+def _extremes(values: NDArray, side: int) -> tuple[NDArray, NDArray]:
+    window = np.ones((side, side), np.uint8)
+    return cv2.erode(values, window), cv2.dilate(values, window)
