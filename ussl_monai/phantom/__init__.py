@@ -3,5 +3,15 @@
 from ussl_monai.phantom.lung import LungPhantom, simulate_lung
 from ussl_monai.phantom.lung_dataset import write_lung_dataset
 from ussl_monai.phantom.lung_sites import SITES
+from ussl_monai.phantom.wrist import WristPhantom, simulate_wrist
+from ussl_monai.phantom.wrist_dataset import write_wrist_dataset
 
-__all__ = ["SITES", "LungPhantom", "simulate_lung", "write_lung_dataset"]
+__all__ = [
+    "SITES",
+    "LungPhantom",
+    "WristPhantom",
+    "simulate_lung",
+    "simulate_wrist",
+    "write_lung_dataset",
+    "write_wrist_dataset",
+]

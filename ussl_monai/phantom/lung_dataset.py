@@ -1,15 +1,12 @@
 """A folder of simulated lung clips with its manifest."""
 
-import csv
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
+from ussl_monai.phantom.dataset import check_counts, record_all, write_manifest
 from ussl_monai.phantom.dicom import write_dicom
 from ussl_monai.phantom.lung import simulate_lung
 from ussl_monai.phantom.lung_sites import SITES, find_site
@@ -31,6 +28,10 @@ class _Recording:
     seed: int
     anatomy_seed: int
 
+    @property
+    def label(self) -> str:
+        return ("present" if self.sliding else "absent") if self.labelled else ""
+
 
 def write_lung_dataset(
     folder: Path,
@@ -50,11 +51,7 @@ def write_lung_dataset(
         patients: How many have labels.
         unlabelled_patients: How many more have blank labels. They leave the others' clips as they are.
     """
-    if min(patients, unlabelled_patients) < 0 or patients + unlabelled_patients < 1 or clips_per_patient < 1:
-        raise ValueError(
-            "A phantom data set needs at least one patient, one clip for each, and no negative count; got "
-            f"{patients=}, {unlabelled_patients=}, {clips_per_patient=}."
-        )
+    check_counts(patients, unlabelled_patients, clips_per_patient, unit="clip")
     if not sites or isinstance(sites, str):
         raise ValueError(f"sites must be a list of one or more of {', '.join(SITES)}; got {sites!r}.")
     for site in sites:
@@ -67,21 +64,9 @@ def write_lung_dataset(
         ),
     ]
     (folder / "clips").mkdir(parents=True, exist_ok=True)
-    manifest = folder / "manifest.csv"
-    # If this run is cut short, an earlier manifest would give its labels to the new clips.
-    manifest.unlink(missing_ok=True)
-    with ThreadPoolExecutor(_THREADS) as pool:
-        written = pool.map(partial(_record, folder), recordings)
-        for _ in tqdm(written, desc="Simulating lung clips", total=len(recordings), unit="clip"):
-            pass
-
-    with manifest.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(("image", "label", "patient", "site"))
-        for recording in recordings:
-            label = ("present" if recording.sliding else "absent") if recording.labelled else ""
-            writer.writerow((recording.image, label, recording.patient, recording.site))
-    return manifest
+    record_all(folder, _record, recordings, organ="lung", unit="clip", threads=_THREADS)
+    rows = ((r.image, r.label, r.patient, r.site) for r in recordings)
+    return write_manifest(folder, ("image", "label", "patient", "site"), rows)
 
 
 def _plan(

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from ussl_monai.phantom import lung_difficulty as difficulty
 from ussl_monai.phantom.probe import Probe
+from ussl_monai.phantom.shapes import bell, step
 from ussl_monai.phantom.speckle import Field, amplitude, speckle_field
 
 # Rows of tissue for each sample. The axial speckle is so fine that it would dim between coarser rows.
@@ -73,8 +74,7 @@ def draw_tissue(rng: np.random.Generator, anatomy: Anatomy, probe: Probe, depth_
 
     def sheet(at_mm: NDArray, thickness_mm: float) -> NDArray:
         sigma = float(np.hypot(thickness_mm, probe.psf[0] * sample_mm))
-        # The floor keeps the tails out of subnormal floats, which are slow.
-        return np.exp(np.maximum(-0.5 * ((depth - at_mm.astype(np.float32)) / sigma) ** 2, -15))
+        return bell(depth - at_mm.astype(np.float32), sigma)
 
     # A convex probe presses the wall partly into its own curve; the rest lies deeper along the outer beams.
     sag = 0 if probe.radius_mm is None else 0.4 * across**2 / (probe.radius_mm + anatomy.pleura_mm)
@@ -86,11 +86,11 @@ def draw_tissue(rng: np.random.Generator, anatomy: Anatomy, probe: Probe, depth_
     from_rib = np.abs((across + rng.uniform(-5, 5)) % period - period / 2) / (anatomy.rib_width_mm / 2)
     under_rib = 1 / (1 + np.exp((from_rib - 1) * 9))
     rib_top = pleura - rng.uniform(5, 7) * (0.5 + 0.5 * np.sqrt(np.clip(1 - from_rib**2, 0, 1)))
-    lit = 1 - under_rib * _step(depth - rib_top - 1.3, 0.6)
+    lit = 1 - under_rib * step(depth - rib_top - 1.3, 0.6)
     lit = 0.02 + 0.98 * lit**2
 
-    below = _step(depth - pleura, 0.2)
-    fat = 1 - _step(depth - anatomy.fat_share * pleura, 0.3)
+    below = step(depth - pleura, 0.2)
+    fat = 1 - step(depth - anatomy.fat_share * pleura, 0.3)
     fibres = speckle_field(rng, np.ones_like(below), (psf[0] * 1.5, 4 / pitch_mm))[..., 0]
     soft = amplitude(anatomy.muscle_db) * (1 - 0.3 * fat) * np.exp(0.7 * fibres) * (1 - below)
 
@@ -133,7 +133,3 @@ def _draw_lung(
         ray = rng.uniform(1.5, 3.5) * np.exp(-0.5 * (distance / rng.uniform(0.4, 0.9)) ** 2)
         b_lines = np.maximum(b_lines, ray * persistence)
     return speckle_field(rng, 1 + b_lines, psf)
-
-
-def _step(distance_mm: NDArray, softness_mm: float) -> NDArray[np.float32]:
-    return 0.5 + 0.5 * np.tanh(distance_mm.astype(np.float32) / softness_mm)

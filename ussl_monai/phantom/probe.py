@@ -27,6 +27,11 @@ class Probe:
     samples: int = 160
     psf: tuple[float, float] = (0.6, 1.2)
 
+    @property
+    def beams_mm(self) -> NDArray:
+        """(beams,) distance of each along the face, from its middle."""
+        return (np.arange(self.beams) - (self.beams - 1) / 2) * self.pitch_mm(0)
+
     def pitch_mm(self, depth_mm: float) -> float:
         """Distance between neighbouring beams at a depth."""
         spread = 1 if self.radius_mm is None else 1 + depth_mm / self.radius_mm
