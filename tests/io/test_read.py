@@ -88,7 +88,7 @@ def test_threads_read_the_same(cases):
 
 
 def test_header_of_video_is_empty_and_of_text_is_refused(cases):
-    assert read_header(cases / "video/h264.mp4") == Header()
+    assert read_header(cases / "video/h264.mp4") == Header(opens_in_viewers=False)
     with pytest.raises(InputError, match="not DICOM"):
         read_header(cases / "bad/text.dcm")
 
@@ -96,7 +96,9 @@ def test_header_of_video_is_empty_and_of_text_is_refused(cases):
 def test_import_loads_no_codec():
     code = "import sys, ussl_monai.io; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"av", "cv2", "pydicom", "imagecodecs", "torch", "monai"} & set(loaded.split())
+    assert not {"av", "cv2", "pydicom", "imagecodecs", "nibabel", "itk", "torch", "monai"} & set(
+        loaded.split()
+    )
 
 
 @pytest.mark.skipif(not REAL.is_dir(), reason="needs the public data beside the checkout")

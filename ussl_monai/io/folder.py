@@ -3,19 +3,21 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from ussl_monai.io.errors import InputError, NotAClip, Refusal
-from ussl_monai.io.formats import DICOM, identify
+from ussl_monai.io.formats import Format, identify
 from ussl_monai.io.read import open_file
+from ussl_monai.io.volume import open_volume
 
-_CLIP_SUFFIXES = {
+_CLIP_SUFFIXES = (
     *(".dcm", ".dicom", ".ima"),
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".gif"),
     *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"),
-}
+    *(".nii", ".nii.gz", ".nrrd", ".mha"),
+)
 _OTHER_KINDS = {
     "a spreadsheet": (".csv", ".tsv", ".xlsx", ".xls", ".ods"),
-    "a volume or mask": (".nii", ".nii.gz", ".nrrd", ".mha", ".mhd"),
     "an archive; unpack it to use its clips": (".zip", ".7z", ".rar", ".tar", ".tar.gz", ".tgz"),
 }
 _STRAY = "a stray file: not DICOM, video or a still picture"
@@ -60,24 +62,36 @@ def _why_not_a_clip(path: Path) -> str | None:
     try:
         with open_file(path) as file:
             found = identify(file)
-            if found == DICOM:
-                from ussl_monai.io.dicom import read_dicom_header
-
-                try:
-                    read_dicom_header(file)
-                except NotAClip as refusal:
-                    return refusal.cause
-                except Exception:  # `read_clip` will say what is wrong with it.
-                    return None
+            if found:
+                return _other_content(path, file, found)
     except IsADirectoryError:
         return "a folder that cannot be listed"
     except OSError:
         return _kind_by_name(path)
     except Refusal:
-        found = None
-    if found or path.suffix.lower() in _CLIP_SUFFIXES:
+        pass
+    if path.name.lower().endswith(_CLIP_SUFFIXES):
         return None
     return _kind_by_name(path) or _STRAY
+
+
+def _other_content(path: Path, file: BinaryIO, found: Format) -> str | None:
+    """DICOM also holds reports, and volumes also hold masks."""
+    try:
+        if found.kind == "dicom":
+            from ussl_monai.io.dicom import read_dicom_header
+
+            read_dicom_header(file)
+        elif found.kind == "volume":
+            from ussl_monai.io.volume_clip import holds_labels
+
+            if holds_labels(open_volume(path, file, found.name)):
+                return "a mask: a volume with only a few values"
+    except NotAClip as refusal:
+        return refusal.cause
+    except Exception:  # `read_clip` will say what is wrong with it.
+        pass
+    return None
 
 
 def _kind_by_name(path: Path) -> str | None:

@@ -12,7 +12,7 @@ Vector = tuple[float, float, float]
 class Grid:
     """The geometry that ITK, and so ITK-SNAP and Slicer, give a file. Masks share it with their clip.
 
-    It is no calibration: most ultrasound files get a spacing of 1. Axes are in the order (column, row, frame),
+    It is no calibration: most ultrasound files get a spacing of 1. Axes run (column, row, frame),
     and space is ITK's (left, posterior, superior).
 
     Attributes:

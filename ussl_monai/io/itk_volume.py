@@ -36,8 +36,7 @@ def open_with_itk(path: Path, file: BinaryIO, name: str) -> Volume:
             raise Refusal(f"the {name} file is damaged or cut short") from error
     channels = reader.GetNumberOfComponents()
     voxels = voxels.reshape(size[::-1] + ((channels,) if channels > 1 else ()))
-    grid = _grid(reader)
-    return Volume(size, lambda: iter(voxels), grid, (grid.spacing[1], grid.spacing[0]))
+    return Volume(size, lambda: iter(voxels), _grid(reader), oriented=True)
 
 
 def _grid(reader: Any) -> Grid:

@@ -53,10 +53,11 @@ def _open(path: Path, file: BinaryIO) -> Volume:
 
 
 def _placement(path: Path, volume: Volume, clip: Clip) -> Placement:
-    if volume.grid and (placement := place(volume.size, volume.grid, clip.size, clip.grid)):
+    grid = volume.grid if volume.oriented else None
+    if grid and (placement := place(volume.size, grid, clip.size, clip.grid)):
         return placement
     if volume.size == clip.size:
-        if volume.spacing_mm:  # Pictures have no geometry to disagree with.
+        if volume.grid:
             logger.warning(
                 "%s: its geometry is not the clip's, so it is matched pixel for pixel. Check an overlay.",
                 path,

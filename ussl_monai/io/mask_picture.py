@@ -49,6 +49,8 @@ def _labels(image: Image.Image, *, lossy: bool) -> NDArray:
         return np.asarray(image)
     if image.mode == "L" or image.mode.startswith("I;16"):
         return _from_grey(np.asarray(image).astype(np.uint8 if image.mode == "L" else np.uint16), lossy)
+    if image.mode == "P" and bytes(image.getpalette() or ()) == palette():
+        return np.asarray(image)
     rgb = _visible_colours(np.asarray(image.convert("RGBA")))
     if image.mode == "P" and _indices_are_labels(indices := np.asarray(image), rgb):
         return indices
@@ -83,8 +85,7 @@ def _indices_are_labels(indices: NDArray, rgb: NDArray) -> bool:
         return len(np.unique(indices)) > 1
     if (blank | (rgb == 255).all(axis=2)).all() or (blank & (indices != 0)).any():
         return False
-    is_grey = (rgb == rgb[..., :1]).all()
-    return not (is_grey and _is_soft(np.ascontiguousarray(rgb[..., 0])))
+    return not any(map(_is_soft, cv2.split(rgb)))
 
 
 def _from_grey(values: NDArray, lossy: bool) -> NDArray:
@@ -92,7 +93,9 @@ def _from_grey(values: NDArray, lossy: bool) -> NDArray:
     white = 255 if top <= 255 else 65535
     if not top or ((values == 0) | (values == white)).all():
         return values > 0
-    return _harden(values, white) if lossy or _is_soft(values) else values
+    if lossy or _is_soft(values):
+        return _harden(values, white)
+    return _few(values) if values.dtype == np.uint8 else values
 
 
 def _from_colour(rgb: NDArray, lossy: bool) -> NDArray:
@@ -105,9 +108,12 @@ def _from_colour(rgb: NDArray, lossy: bool) -> NDArray:
         if (hues != colour).mean() > 0.01:
             raise Refusal("it has several colours with soft or JPEG-damaged edges", _HARD_EDGES)
         return inside * colour
-    labels = label_of_colour(rgb)
+    return _few(label_of_colour(rgb))
+
+
+def _few(labels: NDArray) -> NDArray:
     if (count := len(np.unique(labels[labels > 0]))) > _MAX_COLOURS:
-        raise Refusal(f"it has {count:,} colours, like a picture and not a mask", _HARD_EDGES)
+        raise Refusal(f"it has {count:,} shades, like a picture and not a mask", _HARD_EDGES)
     return labels
 
 
@@ -128,7 +134,11 @@ def _harden(values: NDArray, white: int) -> NDArray[np.bool_]:
     plateau = (brightest - darkest <= white // 16) & (values > white // 8) & (values < white - white // 8)
     if values.max() < white - white // 4 or plateau.any():
         raise Refusal("it has soft or JPEG-damaged edges, and is not plain white on black", _HARD_EDGES)
-    return values > white // 2
+    inside = values > white // 2
+    near_edge = np.not_equal(*_extremes(inside.view(np.uint8), 3))
+    if near_edge.mean() > 0.5:
+        raise Refusal("it is speckled, like a picture and not a mask", _HARD_EDGES)
+    return inside
 
 
 def _extremes(values: NDArray, side: int) -> tuple[NDArray, NDArray]:

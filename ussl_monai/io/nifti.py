@@ -49,16 +49,12 @@ def open_nifti(file: BinaryIO) -> Volume:
     zooms = [float(str(zoom)) for zoom in header.get_zooms()]
     timed = len(zooms) > 3 and image.shape[3] > 1 and time_unit in _SECONDS and zooms[3] != 1
     step_s = zooms[3] * _SECONDS[time_unit] if timed else None
-    return Volume(size, planes, _grid(header, scale), (zooms[1] * scale, zooms[0] * scale), step_s)
-
-
-def _grid(header: nib.Nifti1Header, scale: float) -> Grid | None:
-    if not header["sform_code"] and not header["qform_code"]:
-        return None
+    x, y, z = (zoom * scale or 1.0 for zoom in [*zooms, 1.0][:3])
     affine = _LPS_TO_RAS @ header.get_best_affine() * scale
-    if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
-        return None
-    return Grid.from_steps(affine[:3, :3], affine[:3, 3])
+    steps, origin = affine[:3, :3], affine[:3, 3]
+    if not (header["sform_code"] or header["qform_code"]) or not abs(np.linalg.det(steps)) > 0:
+        return Volume(size, planes, Grid((x, y, z)), step_s=step_s)
+    return Volume(size, planes, Grid.from_steps(steps, origin), oriented=True, step_s=step_s)
 
 
 def write_nifti(path: Path, frames: NDArray, grid: Grid, dtype: DTypeLike) -> None:

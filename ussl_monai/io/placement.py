@@ -14,7 +14,7 @@ _TOLERANCE = 0.25
 
 @dataclass(frozen=True)
 class Placement:
-    """For each axis of the file: the clip's axis (0 is the column) that it runs along, and the part it covers."""
+    """For each axis of the file: the clip's axis that it runs along (0 is the column), and its part."""
 
     axes: tuple[int, ...] = (0, 1, 2)
     spans: tuple[slice, ...] = (slice(None),) * 3

@@ -19,14 +19,15 @@ class Volume:
     Attributes:
         size: Along the file's axes, the fastest first: (W, H, T) for a clip.
         planes: Each call yields `size[2]` arrays of (size[1], size[0]), with a last axis more for colour.
-        grid: None where the file states no place in space.
+        grid: None for a picture.
+        oriented: Whether the file states its place in space. If not, `grid` has only its spacing.
         step_s: Seconds from one plane to the next, where the file has a time axis.
     """
 
     size: tuple[int, int, int]
     planes: Callable[[], Iterator[NDArray]]
     grid: Grid | None = None
-    spacing_mm: tuple[float, float] | None = None
+    oriented: bool = False
     step_s: float | None = None
 
 

@@ -1,6 +1,7 @@
 """A volume becomes a `Clip`: its first axis is the column, its second the row."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +12,24 @@ from ussl_monai.io.errors import Refusal
 from ussl_monai.io.grid import Grid
 from ussl_monai.io.volume import Volume
 
+_PLANES_SAMPLED = 8
+_MAX_LABELS = 16
+
 
 def read_volume(volume: Volume) -> Clip:
     to_grey = _grey_scale(volume)
     frames = grey.stack(map(to_grey, volume.planes()), volume.size[2])
     fps, times = timing.from_rate(round(1 / volume.step_s, 9) if volume.step_s else None, len(frames))
-    spacing = None if volume.spacing_mm == (1, 1) else volume.spacing_mm
-    return Clip(frames, fps, times, spacing, volume.grid or Grid())
+    grid = volume.grid or Grid()
+    # Rounded, because NIfTI stores 32 bits. A spacing of 1 stands for "unknown", as in DICOM.
+    column, row = (float(f"{step:.6g}") for step in grid.spacing[:2])
+    return Clip(frames, fps, times, None if row == column == 1 else (row, column), grid)
+
+
+def holds_labels(volume: Volume) -> bool:
+    """Whether the first planes that are not empty have too few values to be pictures."""
+    drawn = islice((plane for plane in volume.planes() if plane.any()), _PLANES_SAMPLED)
+    return all(len(np.unique(plane)) <= _MAX_LABELS for plane in drawn)
 
 
 def _grey_scale(volume: Volume) -> Callable[[NDArray], NDArray]:
