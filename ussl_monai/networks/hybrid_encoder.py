@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from ussl_monai.io import InputError
 from ussl_monai.networks.backbone import build_backbone, is_hybrid
 from ussl_monai.networks.transformer import DEVIATION, Transformer
 
@@ -50,6 +51,8 @@ class HybridEncoder(nn.Module):
 
     def __init__(self, *, backbone: str, width: int, layers: int, heads: int, grid: Sequence[int]) -> None:
         super().__init__()
+        if len(grid) != 2 or min(grid) < 1:
+            raise InputError(f"grid is {list(grid)}. Give the input's height and width, divided by {PATCH}.")
         self.imagenet_weights = backbone
         self.backbone, self.colours, channels = build_backbone(backbone)
         self.projection = nn.Linear(channels[-1], width)

@@ -39,6 +39,16 @@ class TransUNet(nn.Module):
         grid: Sequence[int] = (14, 14),
     ) -> None:
         super().__init__()
+        self.arguments = {
+            "out_channels": out_channels,
+            "backbone": backbone,
+            "width": width,
+            "layers": layers,
+            "heads": heads,
+            "bridge": bridge,
+            "decoder_channels": list(decoder_channels),
+            "grid": list(grid),
+        }
         self.encoder = HybridEncoder(backbone=backbone, width=width, layers=layers, heads=heads, grid=grid)
         self.decoder = CascadeDecoder(self.encoder.channels, bridge=bridge, channels=decoder_channels)
         self.head = PixelHead(self.decoder, out_channels)
