@@ -35,6 +35,26 @@ def test_refused(voxels, cause, tmp_path):
         read_clip(tmp_path / "clip.nii")
 
 
+@pytest.mark.parametrize(
+    ("element", "dtype", "channels"),
+    [
+        ("UCHAR", "u1", 3),
+        ("USHORT", "<u2", 3),
+        ("CHAR", "i1", 1),
+        ("LONG_LONG", "<i8", 1),
+        ("DOUBLE", "<f8", 1),
+    ],
+)
+def test_metaimage_pixel_types(element, dtype, channels, truth, tmp_path, error):
+    header = (
+        f"NDims = 3\nDimSize = 80 48 10\nElementNumberOfChannels = {channels}\n"
+        f"BinaryData = True\nElementType = MET_{element}\nElementDataFile = LOCAL\n"
+    )
+    voxels = np.repeat(truth // 2, channels).astype(dtype)
+    (tmp_path / "clip").write_bytes(header.encode() + voxels.tobytes())
+    assert error(read_clip(tmp_path / "clip").frames, truth // 2) == 0
+
+
 def test_detached_header_is_refused(tmp_path):
     (tmp_path / "clip.mhd").write_text("ObjectType = Image\nNDims = 3\nElementDataFile = clip.raw\n")
     with pytest.raises(InputError, match="another file"):

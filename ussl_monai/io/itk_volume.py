@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 import itk
 import numpy as np
+from numpy.typing import NDArray
 
 from ussl_monai.io.errors import Refusal
 from ussl_monai.io.grid import Grid
@@ -31,12 +32,29 @@ def open_with_itk(path: Path, file: BinaryIO, name: str) -> Volume:
             reader.SetFileName(str(path))
             reader.ReadImageInformation()
             size = three_axes(tuple(map(reader.GetDimensions, range(reader.GetNumberOfDimensions()))))
-            voxels = itk.array_view_from_image(itk.imread(path, imageio=reader))
+            voxels = _voxels(path, reader)
         except RuntimeError as error:  # Its text is a path in ITK's sources.
             raise Refusal(f"the {name} file is damaged or cut short") from error
     channels = reader.GetNumberOfComponents()
     voxels = voxels.reshape(size[::-1] + ((channels,) if channels > 1 else ()))
     return Volume(size, lambda: iter(voxels), _grid(reader), oriented=True)
+
+
+def _voxels(path: Path, reader: Any) -> NDArray:
+    """The type is named, since `itk.imread` fails on signed bytes and on channels of integers."""
+    stored = reader.GetComponentTypeAsString(reader.GetComponentType())
+    types = {
+        "unsigned_char": itk.UC,
+        "char": itk.SS,
+        "unsigned_short": itk.US,
+        "short": itk.SS,
+        "float": itk.F,
+    }
+    kind = itk.Image if reader.GetNumberOfComponents() == 1 else itk.VectorImage
+    image_type = kind[types.get(stored, itk.D), reader.GetNumberOfDimensions()]
+    source = itk.ImageFileReader[image_type].New(FileName=str(path), ImageIO=reader)
+    source.Update()
+    return itk.array_view_from_image(source.GetOutput())
 
 
 def _grid(reader: Any) -> Grid:

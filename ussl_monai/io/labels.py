@@ -16,7 +16,7 @@ _OTHER_COLOURS = 1 << 24
 _DESCRIPTION = re.compile(r'(\d+)(?:\s+[\d.,eE+-]+){6}\s+"(.*)"')
 
 
-def label_of_colour(rgb: NDArray[np.uint8]) -> NDArray[np.uint32]:
+def label_of_colour(rgb: NDArray[np.uint8]) -> NDArray:
     """(...) labels of (..., 3) colours, each by itself, so that all files of a data set agree.
 
     ITK-SNAP's colours are 1 to 6, white is 1, a grey is its level, and any other colour is 0x1RRGGBB.
@@ -29,7 +29,7 @@ def label_of_colour(rgb: NDArray[np.uint8]) -> NDArray[np.uint32]:
     return labels
 
 
-def _pack(rgb: NDArray) -> NDArray[np.uint32]:
+def _pack(rgb: NDArray) -> NDArray:
     wide = rgb.astype(np.uint32)
     return wide[..., 0] << 16 | wide[..., 1] << 8 | wide[..., 2]
 

@@ -65,11 +65,11 @@ def _visible_colours(rgba: NDArray) -> NDArray:
     visible = alpha > alpha.max() // 2
     if visible.all():
         return rgba[..., :3]
-    painted = rgba[..., :3].any(axis=2)
+    painted = _brightness(rgba) > 0
     # On opaque black, translucent paint is measured against itself.
     strongest = alpha[painted].max(initial=0)
     if strongest or not visible.any():
-        return rgba[..., :3] * (alpha > strongest // 2)[..., None]
+        return cv2.merge([channel * (alpha > strongest // 2) for channel in cv2.split(rgba)[:3]])
     border = np.concatenate([visible[0], visible[-1], visible[:, 0], visible[:, -1]])
     if border.mean() > 0.5:
         raise Refusal(
@@ -80,7 +80,7 @@ def _visible_colours(rgba: NDArray) -> NDArray:
 
 def _indices_are_labels(indices: NDArray, rgb: NDArray) -> bool:
     """Not in a plain black-and-white picture, nor where an editor chose the palette to suit the colours."""
-    blank = ~rgb.any(axis=2)
+    blank = _brightness(rgb) == 0
     if blank.all():
         return len(np.unique(indices)) > 1
     if (blank | (rgb == 255).all(axis=2)).all() or (blank & (indices != 0)).any():
@@ -99,16 +99,22 @@ def _from_grey(values: NDArray, lossy: bool) -> NDArray:
 
 
 def _from_colour(rgb: NDArray, lossy: bool) -> NDArray:
-    channels = cv2.split(rgb)
-    if rgb.any() and (lossy or any(map(_is_soft, channels))):
-        inside = _harden(np.maximum.reduce(channels), 255)
+    brightness = _brightness(rgb)
+    if brightness.any() and (lossy or any(map(_is_soft, cv2.split(rgb)))):
+        inside = _harden(brightness, 255)
         painted = rgb[inside]
         hues = label_of_colour((painted > painted.max(axis=1, keepdims=True) // 2) * np.uint8(255))
         colour = label_of_colour((np.median(painted, axis=0, keepdims=True) > 127) * np.uint8(255))
         if (hues != colour).mean() > 0.01:
             raise Refusal("it has several colours with soft or JPEG-damaged edges", _HARD_EDGES)
         return inside * colour
-    return _few(label_of_colour(rgb))
+    labels = np.zeros(brightness.shape, np.uint32)
+    labels[brightness > 0] = label_of_colour(rgb[brightness > 0])
+    return _few(labels)
+
+
+def _brightness(rgb: NDArray) -> NDArray:
+    return np.maximum.reduce(cv2.split(rgb)[:3])
 
 
 def _few(labels: NDArray) -> NDArray:

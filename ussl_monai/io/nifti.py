@@ -65,5 +65,5 @@ def write_nifti(path: Path, frames: NDArray, grid: Grid, dtype: DTypeLike) -> No
     image.set_qform(affine, "scanner")
     image.set_sform(affine, "scanner")
     image.header.set_xyzt_units("mm")
-    with replacing(path) as scratch, Opener(scratch, "wb") as stream:
-        image.to_stream(stream.fobj)  # type: ignore[arg-type]
+    with replacing(path) as scratch, Opener(str(scratch), "wb") as stream:
+        image.to_stream(stream.fobj)

@@ -50,7 +50,7 @@ def measure_overlap(
     if not all(areas):
         return Overlap(*areas, 0, None, None)
     either = predicted | true
-    box = _extent(either.any(axis=1)), _extent(either.any(axis=0))
+    box = _extent(either), _extent(either.T)
     first, second = get_mask_edges(predicted[box], true[box], crop=False)
     distances = [
         np.asarray(get_surface_distance(source, target, spacing=spacing), np.float64)
@@ -64,6 +64,6 @@ def measure_overlap(
     )
 
 
-def _extent(occupied: NDArray) -> slice:
-    indices = np.flatnonzero(occupied)
-    return slice(indices[0], indices[-1] + 1)
+def _extent(mask: NDArray) -> slice:
+    rows = np.flatnonzero(mask.any(axis=1))
+    return slice(rows[0], rows[-1] + 1)
