@@ -66,6 +66,8 @@ def test_other_shapes_are_refused(shape):
         ({"backbone": "resnet18.nonsense"}, "no model named"),
         ({"backbone": "test_convnext"}, "strides"),
         ({"backbone": "test_vit"}, "strides"),
+        ({"backbone": "repvgg_a0"}, "strided 1x1"),
+        ({"backbone": "legacy_xception"}, "does not pad"),
         ({"heads": 3}, "heads"),
         ({"decoder_channels": [8, 8]}, "decoder_channels"),
         ({"grid": [4]}, "grid"),

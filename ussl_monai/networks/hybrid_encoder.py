@@ -61,9 +61,8 @@ class HybridEncoder(nn.Module):
         self.width = width
         self.channels = [*channels[:-1], width]
         self._is_vit_base = is_hybrid(backbone) and (width, layers, heads) == VIT_BASE
-        self.mean, self.deviation = (
-            255 * fmean(timm.get_pretrained_cfg_value(backbone, key)) for key in ("mean", "std")
-        )
+        expected = vars(timm.get_pretrained_cfg(backbone))
+        self.mean, self.deviation = 255 * fmean(expected["mean"]), 255 * fmean(expected["std"])
 
     def load_imagenet(self, file: Path | None = None) -> None:
         """Load timm's checkpoint, strictly, from its hub or from `file`.

@@ -54,7 +54,7 @@ class TransUNet(nn.Module):
         self.head = PixelHead(self.decoder, out_channels)
         self.register_buffer("threshold", torch.tensor(0.5))
         # The maps are channels-last throughout; filters in another layout would be copied at each step.
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         return self.head(self.decoder(self.encoder(images)))
