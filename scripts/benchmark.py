@@ -53,7 +53,7 @@ def time_ours(folder: Path, args: argparse.Namespace) -> tuple[float, float]:
 def time_stock(folder: Path, args: argparse.Namespace, workers: int) -> tuple[float, float]:
     mmodes = folder / "mmodes.npz"
     if not mmodes.exists():
-        segments = [np.load(file)["mmode"] for file in sorted(folder.glob("bundle/cache/mmodes/*/*.npy"))]
+        segments = [np.load(file)["image"] for file in sorted(folder.glob("bundle/cache/segments/*/*.npy"))]
         np.savez(mmodes, *segments)
     options = (
         f"--epochs={args.epochs}",

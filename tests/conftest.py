@@ -1,6 +1,6 @@
 import pytest
 
-from ussl_monai.phantom import write_lung_dataset
+from ussl_monai.phantom import write_lung_dataset, write_wrist_dataset
 
 
 @pytest.fixture(scope="session")
@@ -8,4 +8,12 @@ def phantom(tmp_path_factory):
     """A small lung data set with a manifest. Tests leave it as it is."""
     folder = tmp_path_factory.mktemp("phantom")
     write_lung_dataset(folder, patients=14, unlabelled_patients=2, seed=7)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def wrists(tmp_path_factory):
+    """The same for bone: sweeps with sparse masks."""
+    folder = tmp_path_factory.mktemp("wrists")
+    write_wrist_dataset(folder, patients=8, unlabelled_patients=1, seed=7)
     return folder

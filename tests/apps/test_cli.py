@@ -1,11 +1,12 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 from typer.testing import CliRunner
 
 from ussl_monai.apps.cli import app
-from ussl_monai.apps.demo import run_demo
+from ussl_monai.apps.demo import DEMOS, run_demo
 
 
 def test_help_imports_nothing_heavy():
@@ -24,13 +25,14 @@ def test_init_copies_a_bundle_and_overwrites_nothing(tmp_path):
     assert (tmp_path / "mine/configs/train.json").read_text() == "edited"
 
 
-def test_the_demo_prints_its_true_score_and_where_the_results_are(tmp_path, capsys):
-    run_demo(tmp_path, init="random", patients=12, epochs=1)
-    printed = capsys.readouterr().out
-    metrics = tmp_path / "results/evaluate/metrics.json"
-    assert (
-        f"Phantom result, with no clinical meaning: test AUC {json.loads(metrics.read_text())['auc']:.3f}"
-        in printed
+def test_the_demo_prints_its_true_scores_and_where_the_results_are(tmp_path, capsys):
+    brief = {"epochs": 1, "recipes#fast#epoch_size": 16}
+    run_demo(
+        tmp_path, init="random", demos=[replace(d, patients=10, pretrain=brief, train=brief) for d in DEMOS]
     )
-    assert str(metrics) in printed
-    assert len(list(tmp_path.glob("results/inference/pictures/clips/*.png"))) == 6
+    summary = capsys.readouterr().out.partition("Phantom results, with no clinical meaning")[2]
+    for bundle, score in (("lung_sliding", "AUC"), ("bone_segmentation", "Dice")):
+        metrics = tmp_path / bundle / "evaluate/metrics.json"
+        assert f"test {score} {json.loads(metrics.read_text())[score.lower()]:.3f}" in summary
+        assert str(metrics) in summary
+        assert len(list(tmp_path.glob(f"{bundle}/inference/pictures/*/*.png"))) == 6

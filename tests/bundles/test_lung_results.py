@@ -82,9 +82,9 @@ def test_a_messy_folder_gets_a_row_for_each_input_and_a_failing_exit(bundle, pha
 
 def test_overriding_the_extraction_changes_the_result_and_the_cache_key(bundle, phantom):
     plain = run(bundle, "evaluate", dataset_dir=phantom)
-    assert len(list(bundle.glob("cache/mmodes/*"))) == 1
+    assert len(list(bundle.glob("cache/segments/*"))) == 1
     changed = run(bundle, "evaluate", dataset_dir=phantom, **{"extraction#segment_s": 2})
-    assert len(list(bundle.glob("cache/mmodes/*"))) == 2
+    assert len(list(bundle.glob("cache/segments/*"))) == 2
     assert probabilities(changed) != pytest.approx(probabilities(plain), abs=1e-4)
 
 

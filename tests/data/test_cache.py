@@ -9,7 +9,7 @@ import pytest
 from monai.bundle import ConfigParser
 from monai.transforms import Compose, Flipd, Lambdad, RandFlipd
 
-from ussl_monai.data import MModeCache, identify, list_inputs
+from ussl_monai.data import Cache, PreparedClip, identify, list_inputs
 from ussl_monai.data.describe import cache_key
 from ussl_monai.io import InputError
 from ussl_monai.transforms import ExtractMModesd, LoadClipd, load
@@ -29,12 +29,12 @@ def data(phantom, tmp_path):
 
 def prepare(data, transform=None, **settings):
     cache_dir = data.parent / "cache"
-    cache = MModeCache(cache_dir, transform or preprocessing(), **settings)
+    cache = Cache(cache_dir, transform or preprocessing(), PreparedClip, **settings)
     return cache.prepare(identify(list_inputs(data), cache_dir))
 
 
 def brightest(clip):
-    return clip.read([0])[0]
+    return clip.read([0])["image"]
 
 
 def test_a_clip_is_decoded_once_under_any_name_and_stays_on_disk(data, monkeypatch):
@@ -60,7 +60,7 @@ def test_the_cache_holds_what_the_transforms_give(data):
 
 
 def test_the_manifests_hints_are_part_of_the_key(data):
-    cache = MModeCache(data.parent / "cache", preprocessing())
+    cache = Cache(data.parent / "cache", preprocessing(), PreparedClip)
     case = identify(list_inputs(data), data.parent / "cache")[0]
     plain, bounded, hurried = cache.prepare([case, replace(case, pleura_x=(80, 84)), replace(case, fps=500)])
     assert (plain.usable[0].count > 2, bounded.usable[0].count) == (True, 2)

@@ -16,8 +16,8 @@ TASK = Task("label", "absent", "present")
 
 def clip(label=None, segments=1):
     """Six M-modes a segment, each a single pixel that holds its place in the stack."""
-    stack = np.zeros(6 * segments, [("mmode", "u1", (1, 1)), ("line", "f4")])
-    stack["mmode"][:, 0, 0] = stack["line"] = np.arange(len(stack))
+    stack = np.zeros(6 * segments, [("image", "u1", (1, 1)), ("line", "f4")])
+    stack["image"][:, 0, 0] = stack["line"] = np.arange(len(stack))
     parts = tuple(Segment(3 * i, 3 * i + 3, first=6 * i, count=6) for i in range(segments))
     return PreparedClip(Record("a", Path(), label=label), segments=parts, stack=stack)
 

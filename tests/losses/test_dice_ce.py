@@ -1,19 +1,27 @@
-"""MONAI's DiceCELoss, with the arguments that make it the fine-tuning loss of section II-C."""
+"""The bone bundle's fine-tuning loss (section II-C), as its config builds it."""
+
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
-from monai.losses import DiceCELoss
+from monai.bundle import ConfigParser
 from torch.nn import functional
+
+CONFIG = Path(__file__).parents[2] / "bundles/bone_segmentation/configs/train.json"
 
 
 def dice_ce(channels):
-    binary = channels == 1
-    return DiceCELoss(sigmoid=binary, softmax=not binary, include_background=binary, smooth_nr=1, smooth_dr=1)
+    config = {
+        "loss": ConfigParser.load_config_file(CONFIG)["loss"],
+        "task": SimpleNamespace(channels=channels),
+    }
+    return ConfigParser(config).get_parsed_content("loss")
 
 
 def dice(probabilities, target):
     overlap, total = (probabilities * target).sum(dim=(2, 3)), (probabilities + target).sum(dim=(2, 3))
-    return (1 - (2 * overlap + 1) / (total + 1)).mean()
+    return (1 - 2 * overlap / total).mean()
 
 
 def test_one_channel_is_bce_plus_dice():
@@ -30,12 +38,8 @@ def test_several_channels_are_cross_entropy_plus_the_foregrounds_dice():
 
 
 @pytest.mark.parametrize("logit", [-12.0, -6.0, 0.0, 12.0])
-def test_an_empty_target_pushes_every_logit_down_gently(logit):
-    logits = torch.full((1, 1, 64, 64), logit, requires_grad=True)
-    dice_ce(1)(logits, torch.zeros_like(logits)).backward()
-    assert (logits.grad > 0).all()
-    assert logits.grad.sum() < 1.25
-
-
-def test_a_true_negative_costs_nothing():
-    assert dice_ce(1)(torch.full((1, 1, 64, 64), -15.0), torch.zeros(1, 1, 64, 64)) < 0.01
+def test_an_empty_target_is_taught_by_bce_alone(logit):
+    """A Dice term that rewards empty output draws a network into predicting nothing anywhere."""
+    logits, empty = torch.full((1, 1, 64, 64), logit, requires_grad=True), torch.zeros(1, 1, 64, 64)
+    losses = dice_ce(1)(logits, empty), functional.binary_cross_entropy_with_logits(logits, empty)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, logits)[0] for loss in losses), atol=0, rtol=1e-4)

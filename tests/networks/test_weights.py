@@ -11,8 +11,22 @@ from ussl_monai.io import InputError
 from ussl_monai.networks import EfficientNetEncoder, MModeClassifier, ModelCard, Start, StoredModel
 from ussl_monai.networks.weights import install, save_weights
 
+LUNG = "lung_sliding"
 TASK = Task("label", "absent", "present")
-CARD = ModelCard("EfficientNetEncoder", [96, 64], 3.0, [], "random", None, TASK, True, "fast", "0.1.0")
+CARD = ModelCard(
+    LUNG,
+    {"name": "Encoder"},
+    [96, 64],
+    {},
+    [],
+    ["encoder", "head"],
+    "random",
+    None,
+    TASK,
+    True,
+    "fast",
+    "0.1.0",
+)
 
 
 def store(file, network):
@@ -31,33 +45,33 @@ def test_a_replaced_model_is_kept_with_its_card(tmp_path):
     assert install(old, target) is None
     kept = install(new, target)
     assert (kept.read_bytes(), target.read_bytes()) == (old.read_bytes(), new.read_bytes())
-    assert StoredModel.open(kept).card == CARD
+    assert StoredModel.open(kept, LUNG).card == CARD
 
 
 def test_weights_load_strictly(tmp_path):
     file = store(tmp_path / "model.pt", nn.Linear(2, 2))
     with pytest.raises(InputError, match="does not fit"):
-        StoredModel.open(file).load_into(classifier())
+        StoredModel.open(file, LUNG).load_into(classifier())
     file.write_bytes(file.read_bytes()[:100])
     with pytest.raises(InputError, match="damaged"):
-        StoredModel.open(file).load_into(nn.Linear(2, 2))
+        StoredModel.open(file, LUNG).load_into(nn.Linear(2, 2))
 
 
 def test_a_missing_or_newer_card_is_named(tmp_path):
     file = store(tmp_path / "model.pt", nn.Linear(2, 2))
     file.with_suffix(".json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(InputError, match="Upgrade"):
-        StoredModel.open(file)
+        StoredModel.open(file, LUNG)
     file.with_suffix(".json").unlink()
     with pytest.raises(InputError, match=r"model\.json is missing"):
-        StoredModel.open(file)
+        StoredModel.open(file, LUNG)
 
 
 def test_the_head_is_taken_over_for_the_same_task_only(tmp_path):
     trained = classifier()
     nn.init.ones_(trained.head.weight)
     store(tmp_path / "model.pt", trained)
-    start = Start.choose("model", tmp_path)
+    start = Start.choose("model", tmp_path, LUNG)
     assert start.load_into(classifier(), TASK).head.weight.all()
     other = start.load_into(classifier(), replace(TASK, column="effusion"))
     assert not other.head.weight.any()
@@ -65,14 +79,14 @@ def test_the_head_is_taken_over_for_the_same_task_only(tmp_path):
 
 
 def test_the_default_is_the_pretrained_encoder_else_imagenet(tmp_path):
-    assert Start.choose(None, tmp_path).name == "imagenet"
+    assert Start.choose(None, tmp_path, LUNG).name == "imagenet"
     with pytest.raises(InputError, match=r"Run pretrain\.json first"):
-        Start.choose("pretrained", tmp_path)
+        Start.choose("pretrained", tmp_path, LUNG)
     file = store(tmp_path / "pretrained.pt", classifier())
-    assert Start.choose(None, tmp_path).name == str(file)
+    assert Start.choose(None, tmp_path, LUNG).name == str(file)
 
 
 def test_a_wrong_imagenet_file_is_an_error_with_the_remedy(tmp_path):
     save_file({"weight": torch.zeros(1)}, tmp_path / "other.safetensors")
     with pytest.raises(InputError, match=r"is not timm's .* --init"):
-        Start.choose(str(tmp_path / "other.safetensors"), tmp_path).load_into(classifier())
+        Start.choose(str(tmp_path / "other.safetensors"), tmp_path, LUNG).load_into(classifier())

@@ -33,17 +33,18 @@ def demo(
     init: Annotated[
         str, typer.Option(help="Starting weights: imagenet (a 21 MB download), random, or a file.")
     ] = "imagenet",
+    bundle: Annotated[str | None, typer.Option(help="Only lung_sliding, or only bone_segmentation.")] = None,
 ) -> None:
-    """Simulate lung clips, then pretrain, train, evaluate and predict on them. Takes a few minutes."""
+    """Simulate scans, then pretrain, train, evaluate and predict on them. Takes a few minutes."""
     from ussl_monai.apps.demo import run_demo
 
     with _short_errors():
-        run_demo(output, init=init)
+        run_demo(output, init=init, only=bundle)
 
 
 @app.command()
 def init(
-    bundle: Annotated[str, typer.Argument(help="lung_sliding")],
+    bundle: Annotated[str, typer.Argument(help="lung_sliding or bone_segmentation")],
     folder: Annotated[Path, typer.Argument(help="A new or empty folder, which becomes the bundle.")],
 ) -> None:
     """Make an untrained copy of a bundle, to hold one project's models, splits and runs."""

@@ -16,7 +16,7 @@ from ussl_monai.io import InputError
 from ussl_monai.io.digest import digest, digest_file
 
 _PACKAGE = Path(__file__).parents[1]
-_EXTRACTION_CODE = ("io/*.py", "mmode/*.py", "transforms/load.py", "transforms/extract.py")
+_EXTRACTION_CODE = ("io/*.py", "mmode/*.py", "transforms/load.py", "data/prepare.py")
 
 
 def describe(value: object, *, code: bool = False) -> object:

@@ -1,9 +1,12 @@
-"""Training on a share of the labels (section 3.3.4)."""
+"""Training on a share of the labels."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ussl_monai.data.prepare import PreparedClip
+from ussl_monai.data.frames import PreparedSweep
+from ussl_monai.data.mmodes import PreparedClip
 from ussl_monai.data.splits import stratify
 from ussl_monai.io.digest import digest
 
@@ -21,3 +24,18 @@ def take_fraction(clips: Sequence[PreparedClip], fraction: float, seed: int) -> 
         patients.sort(key=lambda patient: digest(seed, patient))
         kept.update(patients[: max(1, round(fraction * len(patients)))])
     return [clip for clip in clips if clip.record.patient in kept or not clip.usable]
+
+
+def take_frames(sweeps: Sequence[PreparedSweep], fraction: float, seed: int) -> list[PreparedSweep]:
+    """A share of the labelled frames, spread evenly over patients. Smaller shares nest in larger ones."""
+    frames = [(index, frame) for index, sweep in enumerate(sweeps) for frame in sweep.frames]
+    frames.sort(key=lambda item: digest(seed, sweeps[item[0]].record.image, item[1]))
+    turns = defaultdict(itertools.count)  # type: ignore[var-annotated]
+    # Everyone's first frame comes before anyone's second.
+    frames.sort(key=lambda item: next(turns[sweeps[item[0]].record.patient]))
+    kept = set(frames[: max(1, round(fraction * len(frames)))])
+    chosen = [
+        replace(sweep, frames=tuple(frame for frame in sweep.frames if (index, frame) in kept))
+        for index, sweep in enumerate(sweeps)
+    ]
+    return [sweep for sweep in chosen if sweep.frames or sweep.reason]

@@ -22,7 +22,8 @@ class Inputs:
 
     @property
     def fingerprint(self) -> str:
-        return digest([(record, record.path.exists() and file_stamp(record.path)) for record in self.records])
+        files = (file for record in self.records for file in (record.path, record.mask))
+        return digest(self.records, [file_stamp(file) for file in files if file and file.exists()])
 
 
 def list_inputs(
@@ -31,11 +32,16 @@ def list_inputs(
     *,
     task: Task | None = None,
     label_column: str = SLIDING_COLUMN,
+    masks: bool = False,
+    need_labels: bool = False,
 ) -> Inputs:
-    """List the inputs without opening them. A `task` needs a manifest, whose labels are checked against it.
+    """List the inputs without opening them. In a bare folder, earlier runs' masks and pictures are none.
 
-    In a bare folder, the pictures that earlier runs wrote are not inputs.
+    Args:
+        task: Labels are checked against it. It implies `need_labels`, which asks for a manifest.
+        masks: Labels are the paths of mask files.
     """
+    need_labels = need_labels or task is not None
     if dataset_dir is None:
         raise InputError("No data was named. Add --dataset_dir with the folder of your clips.")
     source = Path(str(dataset_dir)).expanduser().absolute()
@@ -44,7 +50,7 @@ def list_inputs(
     root = source if source.is_dir() else source.parent
     sheet = root / "manifest.csv" if manifest is None else Path(str(manifest)).expanduser()
 
-    if manifest is not None or task is not None or (source.is_dir() and sheet.exists()):
+    if manifest is not None or need_labels or (source.is_dir() and sheet.exists()):
         if not sheet.is_file():
             raise InputError(
                 f"{sheet}: there is no such manifest. Write one with the columns image, label and patient, "
@@ -54,7 +60,8 @@ def list_inputs(
             sheet,
             root,
             label_column=task.column if task else str(label_column),
-            require_label=task is not None or label_column != SLIDING_COLUMN,
+            masks=masks,
+            require_label=need_labels or label_column != SLIDING_COLUMN,
             check_label=task.problem if task else None,
         )
         if source.is_file():
@@ -67,13 +74,18 @@ def list_inputs(
         return Inputs(root, (Record(source.name, source),))
 
     clips, others = find_clips(root)
-    runs = {path.parent for path, _ in others if path.name == "run.json"}
+    runs = {
+        path.with_name(part)
+        for path, _ in others
+        if path.name == "run.json"
+        for part in ("masks", "pictures")
+    }
     records = [
         Record(path.relative_to(root).as_posix(), path)
         for path in clips
-        if not (path.suffix == ".png" and runs.intersection(path.parents))
+        if not runs.intersection(path.parents)
     ]
     if not records:
-        raise InputError(f"{root}: there are no DICOM or video clips here. Check --dataset_dir.")
+        raise InputError(f"{root}: there are no clips or images here. Check --dataset_dir.")
     logger.info("%d clips found in %s", len(records), root)
     return Inputs(root, tuple(records), tuple((p.relative_to(root).as_posix(), why) for p, why in others))

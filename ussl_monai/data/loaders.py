@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch.utils.data import DataLoader, Dataset, Sampler
 
-from ussl_monai.data.datasets import ClipDataset
 from ussl_monai.data.threads import map_ahead
 
 MAX_WORKERS = 4
@@ -18,21 +17,31 @@ class EvenBatches(Sampler[list[int]]):
 
     A short last batch would give batch norm and the pair losses poor statistics, or none, and
     dropping it would waste much of a small data set.
+
+    With `epoch_size`, an epoch is that many samples whatever the data set's size, from as many
+    shuffled passes as it takes. A run's time then does not depend on the data.
     """
 
-    def __init__(self, samples: int, batch_size: int) -> None:
+    def __init__(self, samples: int, batch_size: int, epoch_size: int | None = None) -> None:
         self.samples = samples
-        self.batches = max(1, min(math.ceil(samples / batch_size), samples // 2))
+        self.size = epoch_size or samples
+        self.batches = max(1, min(math.ceil(self.size / batch_size), self.size // 2))
 
     def __len__(self) -> int:
         return self.batches
 
     def __iter__(self) -> Iterator[list[int]]:
-        return (batch.tolist() for batch in torch.randperm(self.samples).tensor_split(self.batches))
+        order = torch.cat([torch.randperm(self.samples) for _ in range(math.ceil(self.size / self.samples))])
+        return (batch.tolist() for batch in order[: self.size].tensor_split(self.batches))
 
 
 def make_loader(
-    dataset: Dataset, batch_size: int, device: str | torch.device, *, shuffle: bool
+    dataset: Dataset,
+    batch_size: int,
+    device: str | torch.device,
+    *,
+    shuffle: bool,
+    epoch_size: int | None = None,
 ) -> DataLoader:
     """Workers feed a GPU. On a CPU they would only take cores from training.
 
@@ -43,7 +52,7 @@ def make_loader(
     return DataLoader(
         dataset,
         batch_size=1 if shuffle else batch_size,
-        batch_sampler=EvenBatches(len(dataset), batch_size) if shuffle else None,  # type: ignore[arg-type]
+        batch_sampler=EvenBatches(len(dataset), batch_size, epoch_size) if shuffle else None,  # type: ignore[arg-type]
         num_workers=workers,
         persistent_workers=workers > 0,
         pin_memory=on_gpu,
@@ -53,11 +62,11 @@ def make_loader(
 class ReadAhead:
     """A data set's samples one by one, while threads prepare the next few."""
 
-    def __init__(self, dataset: ClipDataset) -> None:
+    def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
 
     def __len__(self) -> int:
-        return len(self.dataset)
+        return len(self.dataset)  # type: ignore[arg-type]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return map_ahead(self.dataset.__getitem__, range(len(self)))

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ussl_monai.data.cells import parse_bounds, parse_fps, parse_frames
 from ussl_monai.data.table import UNCOMPUTED, Row, column_name, read_table
 from ussl_monai.io import InputError
 from ussl_monai.io.paths import PathFinder, is_full_path
@@ -18,7 +19,6 @@ _SPLITS = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 _FAILED_FORMULAS = {UNCOMPUTED, "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
-_MAX_FPS = 1000
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,9 @@ class Record:
         label: As written, stripped.
         split: `train`, `val` or `test`.
         pleura_x: Pixel columns of the pleural line: the first, and one past the last.
+        mask: The file that `label` names, in a manifest of masks.
+        empty_frames: Indices, from 0, of frames that were checked and have nothing to segment.
+        skip: Why a run leaves it out unread.
     """
 
     image: str
@@ -42,6 +45,14 @@ class Record:
     site: str | None = None
     fps: float | None = None
     pleura_x: tuple[int, int] | None = None
+    mask: Path | None = None
+    empty_frames: tuple[int, ...] = ()
+    skip: str | None = None
+
+    @property
+    def hints(self) -> dict[str, object]:
+        """What the manifest tells the preprocessing."""
+        return {"fps": self.fps, "pleura_x": self.pleura_x, "empty_frames": self.empty_frames}
 
 
 def read_manifest(
@@ -51,12 +62,14 @@ def read_manifest(
     label_column: str = "label",
     require_label: bool = False,
     check_label: Callable[[str], str | None] | None = None,
+    masks: bool = False,
 ) -> list[Record]:
     """Read and check a manifest, opening none of the clips.
 
     Args:
         require_label: Whether `label_column` must exist. Its cells may be blank either way.
         check_label: Says what is wrong with a label that is not blank, or returns None.
+        masks: Whether labels are the paths of mask files.
 
     Raises:
         InputError: With every problem found, each with its rows.
@@ -69,7 +82,7 @@ def read_manifest(
             f"{path}: no column is named '{label_column}' (there are: {present}). "
             "Add it, or choose another with --label_column."
         )
-    used = [name for name in (*_COLUMNS, label) if name in table.columns]
+    used = [name for name in (*_COLUMNS, label, *["empty_frames"] * masks) if name in table.columns]
     if repeated := [name for name in used if table.columns.count(name) > 1]:
         raise InputError(f"{path}: more than one column is named '{repeated[0]}'. Rename or remove one.")
     if not table.rows:
@@ -80,7 +93,10 @@ def read_manifest(
     problems: list[Problem] = []
     for row in table.rows:
         faults: list[str] = []
-        record = _record(row.number, _cells(row, table.columns, used, faults), label, finder, faults)
+        cells = _cells(row, table.columns, used, faults)
+        record = _record(row.number, cells, label, finder, faults)
+        if masks:
+            record = _with_mask(record, cells.get("empty_frames"), finder, faults)
         if record.label and check_label and (fault := check_label(record.label)):
             faults.append(fault)
         records.append(record)
@@ -121,9 +137,19 @@ def _record(number: int, cells: dict[str, str], label: str, finder: PathFinder, 
         patient=patient,
         split=_SPLITS.get(split.casefold()) if split else None,
         site=cells.get("site"),
-        fps=_fps(cells["fps"], faults) if "fps" in cells else None,
-        pleura_x=_bounds(cells.get("pleura_x0"), cells.get("pleura_x1"), faults),
+        fps=parse_fps(cells["fps"], faults) if "fps" in cells else None,
+        pleura_x=parse_bounds(cells.get("pleura_x0"), cells.get("pleura_x1"), faults),
     )
+
+
+def _with_mask(record: Record, empty_frames: str | None, finder: PathFinder, faults: list[str]) -> Record:
+    if record.label:
+        record = replace(record, mask=_image(record.label, finder, faults)[1])
+    if empty_frames:
+        # Checked frames make a sweep labelled even if it has no mask.
+        frames = parse_frames(empty_frames, faults)
+        record = replace(record, label=record.label or "empty frames", empty_frames=frames)
+    return record
 
 
 def _image(text: str, finder: PathFinder, faults: list[str]) -> tuple[str, Path]:
@@ -144,43 +170,6 @@ def _image(text: str, finder: PathFinder, faults: list[str]) -> tuple[str, Path]
     else:
         return text, path
     return "", finder.root
-
-
-def _number(text: str) -> float | None:
-    is_plain = re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", text)
-    return float(text.replace(",", ".")) if is_plain else None
-
-
-def _fps(text: str, faults: list[str]) -> float | None:
-    fps = _number(text)
-    if fps and fps <= _MAX_FPS:
-        return fps
-    faults.append(f"fps '{text}' is not a number above 0 and up to {_MAX_FPS}; leave it blank if unknown")
-    return None
-
-
-def _bounds(first: str | None, last: str | None, faults: list[str]) -> tuple[int, int] | None:
-    if (first is None) != (last is None):
-        faults.append("only one of pleura_x0 and pleura_x1 is given; give both or neither")
-    x0, x1 = _pixel("pleura_x0", first, faults), _pixel("pleura_x1", last, faults)
-    if x0 is None or x1 is None:
-        return None
-    if x0 >= x1:
-        faults.append(f"pleura_x0 ({x0}) must be less than pleura_x1 ({x1})")
-    return x0, x1
-
-
-def _pixel(column: str, text: str | None, faults: list[str]) -> int | None:
-    if text is None:
-        return None
-    value = _number(text)
-    if re.fullmatch(r"[1-9][.,]\d{3}", text):
-        faults.append(f"{column} '{text}' may have a decimal or a thousands mark; write it with digits only")
-    elif value is None or not value.is_integer():
-        faults.append(f"{column} '{text}' is not a whole number of pixels, 0 or more")
-    else:
-        return int(value)
-    return None
 
 
 def _across_rows(records: list[Record]) -> Iterator[Problem]:

@@ -143,9 +143,10 @@ class Assignment:
 
 def stratify(cases: Sequence[Record]) -> dict[str, str]:
     """Each labelled patient's rarest label, so that the scarce class is spread over the splits."""
-    labels = defaultdict(set)
+    labels, counts = defaultdict(set), Counter[str]()
     for case in cases:
         if case.patient and case.label:
-            labels[case.patient].add(case.label.casefold())
-    counts = Counter(case.label.casefold() for case in cases if case.label)
+            label = "mask" if case.mask or case.empty_frames else case.label.casefold()
+            labels[case.patient].add(label)
+            counts[label] += 1
     return {patient: min(own, key=lambda label: (counts[label], label)) for patient, own in labels.items()}

@@ -1,37 +1,49 @@
 """What the bundles' configs add to MONAI's Ignite engines: checks, batches, handlers and results."""
 
-from ussl_monai.engines.batches import PrepareMModes
+from ussl_monai.engines.batches import PrepareFrames, PrepareMModes, PrepareSweep
 from ussl_monai.engines.device import best_device, keep_freed_memory, mixed_precision, place
-from ussl_monai.engines.evaluation import ScoreWriter, held_out_clips, load_trained
-from ussl_monai.engines.inferer import ChunkedInferer
-from ussl_monai.engines.monitor import EpochSummary, PairMonitor
+from ussl_monai.engines.evaluation import held_out_cases, load_trained
+from ussl_monai.engines.inferer import ChunkedInferer, SweepInferer
+from ussl_monai.engines.monitor import EpochSummary, PairMonitor, ReconstructionMonitor
 from ussl_monai.engines.preflight import begin, choose, flag
 from ussl_monai.engines.progress import Progress
-from ussl_monai.engines.publishing import publish
+from ussl_monai.engines.publishing import make_card, publish
 from ussl_monai.engines.run import Run, name_run
 from ussl_monai.engines.schedule import hold_then_decay
+from ussl_monai.engines.segmentation import MaskWriter, OverlapWriter
 from ussl_monai.engines.selection import KeepBest, StopIfDiverged
+from ussl_monai.engines.sliding_scores import ScoreWriter
+from ussl_monai.engines.threshold import discrete_masks, fit_threshold
 from ussl_monai.engines.workflow import find_bundle_root
 
 __all__ = [
     "ChunkedInferer",
     "EpochSummary",
     "KeepBest",
+    "MaskWriter",
+    "OverlapWriter",
     "PairMonitor",
+    "PrepareFrames",
     "PrepareMModes",
+    "PrepareSweep",
     "Progress",
+    "ReconstructionMonitor",
     "Run",
     "ScoreWriter",
     "StopIfDiverged",
+    "SweepInferer",
     "begin",
     "best_device",
     "choose",
+    "discrete_masks",
     "find_bundle_root",
+    "fit_threshold",
     "flag",
-    "held_out_clips",
+    "held_out_cases",
     "hold_then_decay",
     "keep_freed_memory",
     "load_trained",
+    "make_card",
     "mixed_precision",
     "name_run",
     "place",

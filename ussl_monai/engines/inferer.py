@@ -4,6 +4,8 @@ import torch
 from monai.inferers import Inferer
 from torch import nn
 
+from ussl_monai.transforms import Original
+
 
 class ChunkedInferer(Inferer):
     """Logits (N, 1) for N images, `batch_size` at a time. N may be 0."""
@@ -15,3 +17,43 @@ class ChunkedInferer(Inferer):
         if not len(inputs):
             return inputs.new_empty(0, 1)
         return torch.cat([network(chunk) for chunk in inputs.split(self.batch_size)])
+
+
+class SweepInferer(Inferer):
+    """Segments frames (N, 1, H, W) a batch at a time, so that a long sweep needs memory for its mask only.
+
+    Gives logits or, told the frames' `original`, classes (N, rows, columns) at its size.
+
+    Args:
+        mirror: Average with the logits of the mirrored frames.
+    """
+
+    def __init__(self, batch_size: int = 16, *, mirror: bool = False) -> None:
+        self.batch_size = batch_size
+        self.mirror = mirror
+
+    def __call__(  # type: ignore[override]
+        self, inputs: torch.Tensor, network: nn.Module, original: Original | None = None
+    ) -> torch.Tensor:
+        if not len(inputs):
+            return inputs
+        if original is None:
+            return torch.cat([self._logits(chunk, network) for chunk in inputs.split(self.batch_size)])
+        classes = torch.empty(original.clip.frames.shape, dtype=torch.uint8)
+        threshold = network.get_buffer("threshold")
+        for chunk, outputs in zip(inputs.split(self.batch_size), classes.split(self.batch_size), strict=True):
+            for logits, output in zip(self._logits(chunk, network), outputs, strict=True):
+                output.copy_(to_classes(original.restore(logits[None]), threshold)[0])
+        return classes
+
+    def _logits(self, frames: torch.Tensor, network: nn.Module) -> torch.Tensor:
+        frames = frames.to(next(network.parameters()).device).float()
+        if not self.mirror:
+            return network(frames)
+        plain, mirrored = network(torch.cat([frames, frames.flip(-1)])).chunk(2)
+        return (plain + mirrored.flip(-1)) / 2
+
+
+def to_classes(logits: torch.Tensor, threshold: torch.Tensor) -> torch.Tensor:
+    """(N, C, H, W) to (N, H, W): one channel is cut at the probability `threshold`, several compete."""
+    return logits[:, 0] > threshold.logit() if logits.shape[1] == 1 else logits.argmax(dim=1)

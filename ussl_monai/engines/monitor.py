@@ -6,8 +6,9 @@ from monai.engines import SupervisedTrainer
 from torch.utils.tensorboard import SummaryWriter
 
 from ussl_monai.metrics import effective_rank, spread
+from ussl_monai.metrics.reconstruction import masked_cosine_similarity
 
-SHOWN_PAIRS = 8
+SHOWN, MAX_SHEETS = 8, 30
 
 
 class EpochSummary:
@@ -51,7 +52,37 @@ class PairMonitor:
         for name, value in (("spread", spread(embeddings)), ("effective_rank", effective_rank(embeddings))):
             engine.state.metrics[name] = value
             self.writer.add_scalar(f"collapse/{name}", value, epoch)
-        # (pairs, 2, 1, H, W) to one picture with each pair's views above one another.
-        views = torch.nn.functional.pad(output["image"][:SHOWN_PAIRS, :, 0], (0, 2, 0, 2), value=255)
-        sheet = views.permute(1, 2, 0, 3).flatten(2).flatten(0, 1)
-        self.writer.add_image("pairs", sheet.clamp(0, 255).byte().cpu(), epoch, dataformats="HW")
+        _add_sheet(self.writer, "pairs", output["image"][:, :, 0], epoch)
+
+
+class ReconstructionMonitor:
+    """Logs each epoch's cosine similarity over the hidden area, and at times some reconstructions."""
+
+    def __init__(self, writer: SummaryWriter) -> None:
+        self.writer = writer
+        self.similarities: list[torch.Tensor] = []
+
+    def attach(self, engine: Engine) -> None:
+        engine.add_event_handler(Events.ITERATION_COMPLETED, self._add)
+        engine.add_event_handler(Events.EPOCH_COMPLETED, self._log)
+
+    def _add(self, engine: SupervisedTrainer) -> None:
+        output = engine.state.output
+        self.similarities.append(masked_cosine_similarity(output["pred"].detach(), output["image"]))
+
+    def _log(self, engine: SupervisedTrainer) -> None:
+        state = engine.state
+        state.metrics["cosine_similarity"] = similarity = torch.cat(self.similarities).mean().item()
+        self.similarities.clear()
+        self.writer.add_scalar("cosine_similarity", similarity, state.epoch)
+        if (state.max_epochs - state.epoch) % max(1, state.max_epochs // MAX_SHEETS) == 0:
+            images, (made, hidden) = state.output["image"][:, 0], state.output["pred"].detach().unbind(dim=1)
+            rows = [images, images * (1 - hidden), images.lerp(255 * made.float(), hidden.float())]
+            _add_sheet(self.writer, "reconstructions", torch.stack(rows, dim=1), state.epoch)
+
+
+def _add_sheet(writer: SummaryWriter, tag: str, samples: torch.Tensor, epoch: int) -> None:
+    """Grey levels (samples, views, H, W) as one picture, with each sample's views above one another."""
+    tiles = torch.nn.functional.pad(samples[:SHOWN], (0, 2, 0, 2), value=255)
+    sheet = tiles.permute(1, 2, 0, 3).flatten(2).flatten(0, 1)
+    writer.add_image(tag, sheet.clamp(0, 255).byte().cpu(), epoch, dataformats="HW")

@@ -39,6 +39,12 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "segment_s": (_number(0), "a number of seconds above 0"),
     "label_fraction": (_number(0, 1), "a number above 0 and up to 1"),
     "mmode_size": (_size, "[depth,time] in pixels, each 32 or more"),
+    "image_size": (
+        lambda size: _size(size) and not any(n % 16 for n in size),
+        "[rows,columns], multiples of 16 from 32",
+    ),
+    "frame_step": (_whole(1), "a whole number, 1 or more"),
+    "mask_ratio": (lambda ratio: _number(0, 1)(ratio) and ratio < 1, "a number between 0 and 1"),
     "split": (("test", "val", "all").__contains__, "test, val or all"),
     "device": (usable, "a device that this machine has, such as cpu or cuda:0"),
 }

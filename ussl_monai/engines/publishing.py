@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from monai.engines import SupervisedTrainer
+from torch import nn
 
 from ussl_monai import __version__
-from ussl_monai.data import Case, Exposure, PreparedClip, Task
+from ussl_monai.data import Case, Exposure, MaskTask, Prepared, Task
 from ussl_monai.data.describe import describe
 from ussl_monai.engines.run import Run
-from ussl_monai.engines.selection import KeepBest
 from ussl_monai.io.digest import digest_file
 from ussl_monai.networks import ModelCard, Start
 from ussl_monai.networks.weights import install, save_weights
@@ -19,41 +19,61 @@ from ussl_monai.networks.weights import install, save_weights
 logger = logging.getLogger(__name__)
 
 
+def make_card(
+    *,
+    bundle: str,
+    run: Run,
+    start: Start,
+    clips: Sequence[Prepared],
+    network: nn.Module,
+    described: nn.Module,
+    extraction: object,
+    remember: Sequence[str],
+    task: Task | MaskTask | None = None,
+) -> ModelCard:
+    """Read from the objects that ran, and not from the settings, so that it is true under overrides too.
+
+    Args:
+        network: What was trained. With no `task`, only its `transferred` modules are kept.
+        described: The module whose name and `arguments` say what to build.
+        remember: Attributes of `extraction`, or else settings, that later stages must repeat.
+    """
+    used = [clip for clip in clips if clip.usable]
+    return ModelCard(
+        bundle=bundle,
+        architecture={"name": type(described).__name__, **getattr(described, "arguments", {})},
+        input_size=list(used[0].read([0])["image"].shape[-2:]),
+        settings={name: getattr(extraction, name, run.settings.get(name)) for name in remember},
+        preprocessing=describe(extraction),
+        parts=list(dict(network.named_children()) if task else getattr(network, "transferred", ["encoder"])),
+        origin=start.origin,
+        method=run.settings.get("method", start.inherit("method", None)),
+        task=task,
+        phantom=any(cast(Case, clip.record).phantom for clip in used) or start.inherit("phantom", False),
+        recipe=run.settings["recipe"],
+        package_version=__version__,
+    )
+
+
 def publish(
     *,
     run: Run,
     trainer: SupervisedTrainer,
+    card: ModelCard,
     start: Start,
-    preprocessing: object,
-    clips: Mapping[str, Sequence[PreparedClip]],
+    clips: Mapping[str, Sequence[Prepared]],
     exposure: Exposure,
     models_dir: str | Path,
     site_dir: str | Path,
-    task: Task | None = None,
-    best: KeepBest | None = None,
+    scores: Mapping[str, Any] | None = None,
 ) -> None:
-    """Install a classifier as `model.pt` or, with no `task`, the encoder alone as `pretrained.pt`."""
-    scores: dict[str, Any] = trainer.state.metrics | (best.restore() if best else {})
+    """Install the trainer's network as `model.pt` or, if it has learnt no task, as `pretrained.pt`."""
+    weights = run.folder / ("model.pt" if card.task else "pretrained.pt")
+    save_weights(weights, trainer.network, parts=None if card.task else card.parts)
+    card.write(weights)
     used = {
         split: [cast(Case, clip.record) for clip in group if clip.usable] for split, group in clips.items()
     }
-    # Measured on the data, so that it is true of a replaced extraction too.
-    example = next(clip for clip in clips["train"] if clip.usable)
-    card = ModelCard(
-        architecture=type(trainer.network.get_submodule("encoder")).__name__,
-        input_size=list(example.read([0])[0].shape[-2:]),
-        segment_s=example.segments[0].end_s - example.segments[0].start_s,
-        preprocessing=describe(preprocessing),
-        origin=start.origin,
-        method=run.settings.get("method", start.inherit("method", None)),
-        task=task,
-        phantom=any(case.phantom for case in used["train"]) or bool(start.inherit("phantom", False)),
-        recipe=run.settings["recipe"],
-        package_version=__version__,
-    )
-    weights = run.folder / ("model.pt" if task else "pretrained.pt")
-    save_weights(weights, trainer.network, prefix="" if task else "encoder.")
-    card.write(weights)
     exposure.write(site_dir, digest_file(weights), **used)
 
     target = Path(models_dir) / weights.name
@@ -66,5 +86,5 @@ def publish(
         training_seconds=round(trainer.state.times["COMPLETED"], 3),
         starting_weights=start.name,
         phantom=card.phantom,
-        **scores,
+        **{**trainer.state.metrics, **(scores or {})},
     )

@@ -6,18 +6,19 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
 from ussl_monai import __version__
-from ussl_monai.data import Inputs, PreparedClip, Splits
+from ussl_monai.data import Inputs, Prepared, Splits
 from ussl_monai.engines import workflow
 from ussl_monai.engines.preflight import check_settings
+from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest
-from ussl_monai.reports.tables import skipped_rows, write_table
+from ussl_monai.reports.tables import write_table
 
 _LIBRARIES = ("monai", "torch", "pytorch-ignite", "timm", "numpy", "pydicom", "av")
 
@@ -39,22 +40,24 @@ class Run:
         self.settings = check_settings(stage)
         self.folder = Path(str(self.settings["output_dir"])).expanduser()
         self.counts: dict[str, dict[str, int]] = {}
+        self.clips: list[Prepared] = []
 
     def list_data(
-        self, inputs: Inputs, clips: Mapping[str, Sequence[PreparedClip]], splits: Splits | None = None
+        self, inputs: Inputs, clips: Mapping[str, Sequence[Prepared]], splits: Splits | None = None
     ) -> None:
         """`clips` has those that the run uses, under the name of their split."""
         if splits:
             rows = [(case.image, case.patient, case.split) for case in splits.cases]
             write_table(self.folder / "split.csv", ["image", "patient", "split"], rows)
-        skipped = skipped_rows(clip for group in clips.values() for clip in group)
+        self.clips = [clip for group in clips.values() for clip in group]
+        skipped = [(clip.record.image, problem) for clip in self.clips for problem in clip.problems]
         write_table(self.folder / "skipped.csv", ["image", "reason"], [*skipped, *inputs.ignored])
         for name, group in clips.items():
             status = Counter(clip.status for clip in group)
             counts = {
                 "clips": status["ok"],
                 "patients": len({clip.record.patient for clip in group if clip.usable} - {None}),
-                "segments": sum(len(clip.usable) for clip in group),
+                group[0].unit if group else "samples": sum(len(clip.usable) for clip in group),
                 "skipped": status["skipped"],
                 "unreadable": status["unreadable"],
             }
@@ -80,3 +83,21 @@ class Run:
         }
         write_json(self.folder / "run.json", record)
         logger.info("Results are in %s", self.folder)
+
+    def raise_failures(self) -> None:
+        """After the run: an unreadable file, or nothing usable, is a failure. Skipped clips are not."""
+        clips = self.clips
+        failed = [clip for clip in clips if clip.status == "unreadable"]
+        if failed or not any(clip.usable for clip in clips):
+            heading = (
+                f"{len(failed)} of {len(clips)} files cannot be read" if failed else "No clip could be used"
+            )
+            lines = [f"  {clip.record.image}: {clip.reason}" for clip in (failed or clips)[:10]]
+            raise InputError("\n".join([f"{heading}; see {self.folder / 'predictions.csv'}.", *lines]))
+
+
+def mirrored(folder: str, image: str, suffix: str) -> str:
+    """An output's name. It mirrors the input's folders, and stays in the run's whatever path that has."""
+    path = PurePath(image)
+    parts = ["_" if part in ("..", path.anchor) else part for part in path.parts]
+    return "/".join([folder, *parts]) + suffix

@@ -1,7 +1,8 @@
-"""Pretraining objectives on the embeddings of two views. SimCLR's is MONAI's `ContrastiveLoss`."""
+"""Objectives. SimCLR's is MONAI's `ContrastiveLoss`, and segmentation's its `DiceCELoss`."""
 
 from ussl_monai.losses.barlow_twins import BarlowTwinsLoss
 from ussl_monai.losses.pair import PairObjective
+from ussl_monai.losses.reconstruction import MaskedMSELoss, MaskedRMSEMAELoss
 from ussl_monai.losses.vicreg import VICRegLoss
 
-__all__ = ["BarlowTwinsLoss", "PairObjective", "VICRegLoss"]
+__all__ = ["BarlowTwinsLoss", "MaskedMSELoss", "MaskedRMSEMAELoss", "PairObjective", "VICRegLoss"]

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 
-def _resize(image: NDArray, rows: int, columns: int) -> NDArray:
+def resize(image: NDArray, rows: int, columns: int) -> NDArray:
     # Pillow widens its filter when it shrinks, so fine speckle does not alias into false motion.
     return np.asarray(Image.fromarray(image).resize((columns, rows), Image.Resampling.BILINEAR))
 
@@ -15,7 +15,7 @@ def _time_weights(times_s: NDArray[np.float64], length: int) -> NDArray[np.float
     count = len(times_s)
     position = np.interp(np.linspace(times_s[0], times_s[-1], count), times_s, np.arange(count))
     to_even = np.maximum(0, 1 - np.abs(np.arange(count)[:, None] - position))
-    return _resize(to_even.astype(np.float32), count, length)
+    return resize(to_even.astype(np.float32), count, length)
 
 
 def cut_mmodes(
@@ -24,6 +24,6 @@ def cut_mmodes(
     """Turn columns (T, depth, N) into M-modes (N, *size), whose rows are depth and columns even time."""
     frames, depth, count = strips.shape
     rows, length = size
-    by_depth = _resize(strips.transpose(1, 0, 2).reshape(depth, -1), rows, frames * count)
+    by_depth = resize(strips.transpose(1, 0, 2).reshape(depth, -1), rows, frames * count)
     traces = by_depth.reshape(rows, frames, count).transpose(2, 0, 1).astype(np.float32, order="C")
     return np.rint(traces @ _time_weights(times_s, length)).astype(np.uint8)

@@ -3,13 +3,14 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from ussl_monai.data import Task
+from ussl_monai.data import MaskTask, Task
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
 
 FORMAT_VERSION = 1
+_TASKS = {"lung_sliding": Task, "bone_segmentation": MaskTask}
 
 
 @dataclass(frozen=True)
@@ -17,21 +18,26 @@ class ModelCard:
     """What later stages need to know of a model.
 
     Attributes:
-        input_size: An M-mode's (depth, time).
+        architecture: The network's name, and the arguments that build it.
+        input_size: An image's (rows, columns).
+        settings: Others that later stages must repeat.
         preprocessing: The transforms that it was trained behind, as `describe` gives them.
+        parts: The network's top-level modules whose weights the file holds.
         origin: Where its weights first came from: `imagenet` or `random`.
         method: How it was pretrained, if it was.
         task: None for a pretrained encoder.
         phantom: Whether it, or the weights that it started from, learnt from simulated clips.
     """
 
-    architecture: str
+    bundle: str
+    architecture: dict[str, Any]
     input_size: list[int]
-    segment_s: float
+    settings: dict[str, Any]
     preprocessing: object
+    parts: list[str]
     origin: str
     method: str | None
-    task: Task | None
+    task: Task | MaskTask | None
     phantom: bool
     recipe: str
     package_version: str
@@ -43,7 +49,8 @@ class ModelCard:
         try:
             stored = json.loads(file.read_text(encoding="utf-8"))
             if stored["format_version"] == FORMAT_VERSION:
-                return cls(**stored | {"task": stored["task"] and Task(**stored["task"])})
+                kind = _TASKS[stored["bundle"]]
+                return cls(**stored | {"task": stored["task"] and kind(**stored["task"])})
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{file} is missing or damaged. It describes {weights.name}; copy the two together."

@@ -8,7 +8,6 @@ from torch import nn
 
 from ussl_monai.networks.depthwise import DepthwiseConv
 
-IMAGENET_WEIGHTS = "efficientnet_b0.ra_in1k"
 STAGES = 6
 # ImageNet's statistics, averaged over the colours, in grey levels.
 MEAN, DEVIATION = 0.449 * 255, 0.226 * 255
@@ -21,10 +20,11 @@ class EfficientNetEncoder(nn.Module):
     """
 
     features = 192
+    imagenet_weights = "efficientnet_b0.ra_in1k"
 
     def __init__(self) -> None:
         super().__init__()
-        whole = timm.create_model(IMAGENET_WEIGHTS, in_chans=1)
+        whole = timm.create_model(self.imagenet_weights, in_chans=1)
         self.conv_stem: nn.Module = whole.get_submodule("conv_stem")
         self.bn1: nn.Module = whole.get_submodule("bn1")
         self.blocks = nn.Sequential(*list(whole.get_submodule("blocks").children())[:STAGES])
@@ -40,7 +40,7 @@ class EfficientNetEncoder(nn.Module):
         """Load timm's checkpoint from its hub or from `file`, adding up the three colour filters."""
         overlay = {"file": str(file)} if file else None
         whole = timm.create_model(
-            IMAGENET_WEIGHTS, pretrained=True, in_chans=1, pretrained_cfg_overlay=overlay
+            self.imagenet_weights, pretrained=True, in_chans=1, pretrained_cfg_overlay=overlay
         )
         weights = whole.state_dict()
         self.load_state_dict({name: weights[name] for name in self.state_dict()})

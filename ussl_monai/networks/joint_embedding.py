@@ -22,6 +22,8 @@ class Projector(nn.Sequential):
 class JointEmbedding(nn.Module):
     """Pairs (B, 2, C, H, W) to embeddings (B, 2, D). Each view has its own batch-norm statistics."""
 
+    transferred = ("encoder",)
+
     def __init__(self, encoder: nn.Module, projector: nn.Module) -> None:
         super().__init__()
         self.encoder = encoder

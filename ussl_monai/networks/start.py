@@ -3,15 +3,14 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from torch import nn
 
-from ussl_monai.data import Task
+from ussl_monai.data import MaskTask, Task
 from ussl_monai.io import InputError
 from ussl_monai.io.digest import digest_file
 from ussl_monai.networks.card import ModelCard
-from ussl_monai.networks.efficientnet import IMAGENET_WEIGHTS
 from ussl_monai.networks.weights import StoredModel
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -33,11 +32,13 @@ class Start:
     checkpoint: Path | None = None
 
     @classmethod
-    def choose(cls, init: str | None, models_dir: str | Path) -> Self:
-        """With no `init`: the bundle's pretrained encoder if it has one, else ImageNet."""
+    def choose(
+        cls, init: str | None, models_dir: str | Path, bundle: str, *, prefer: str = "pretrained"
+    ) -> Self:
+        """With no `init`: the bundle's own `prefer` if it has it, else ImageNet."""
         models = Path(models_dir)
         if init is None:
-            init = "pretrained" if (models / "pretrained.pt").exists() else "imagenet"
+            init = prefer if (models / f"{prefer}.pt").exists() else "imagenet"
         if init in ("imagenet", "random"):
             return cls(init)
         file = models / f"{init}.pt" if init in ("pretrained", "model") else Path(str(init)).expanduser()
@@ -49,7 +50,7 @@ class Start:
             if not file.is_file():
                 raise InputError(f"{file}: there is no such file. Check --init.")
             return cls("imagenet", checkpoint=file)
-        model = StoredModel.open(file)
+        model = StoredModel.open(file, bundle)
         return cls(model.card.origin, model)
 
     @property
@@ -66,20 +67,21 @@ class Start:
     def name(self) -> str:
         return str(self.model.file if self.model else self.checkpoint or self.origin)
 
-    def inherit(self, field: str, default: object) -> object:
-        """The starting model's own value of a card field, so that no setting need be repeated."""
-        return getattr(self.card, field, default)
+    def inherit(self, field: str, default: Any) -> Any:
+        """The starting model's own value of a card field or setting, so that no setting need be repeated."""
+        return getattr(self.card, field, self.card.settings.get(field, default)) if self.card else default
 
-    def load_into(self, network: Network, task: Task | None = None) -> Network:
-        """Fill `network.encoder`, and the head too if the weights were trained for `task`."""
+    def load_into(self, network: Network, task: Task | MaskTask | None = None) -> Network:
+        """Fill all that the weights hold, but the head only if they were trained for `task`."""
         logger.info("Starting weights: %s", self.name)
-        encoder = network.get_submodule("encoder")
         if self.model and task is not None and self.model.card.task == task:
             self.model.load_into(network)
         elif self.model:
-            self.model.load_into(encoder, prefix="encoder.")
+            for name, part in network.named_children():
+                if name in self.model.card.parts and name != "head":
+                    self.model.load_into(part, prefix=f"{name}.")
         elif self.origin == "imagenet":
-            self._load_imagenet(encoder)
+            self._load_imagenet(network.get_submodule("encoder"))
         return network
 
     def _load_imagenet(self, encoder: nn.Module) -> None:
@@ -89,9 +91,10 @@ class Start:
         try:
             load(self.checkpoint)
         except Exception as error:  # The hub client and safetensors each have their own errors.
-            fault = f"{self.checkpoint} is not timm's {IMAGENET_WEIGHTS}"
+            fault = f"{self.checkpoint} is not timm's {encoder.imagenet_weights}"
             raise InputError(
                 f"{fault if self.checkpoint else 'The ImageNet weights could not be downloaded'} "
                 f"({type(error).__name__}). On a machine with internet, fetch model.safetensors from "
-                f"huggingface.co/timm/{IMAGENET_WEIGHTS} and give its path as --init. Or use --init random."
+                f"huggingface.co/timm/{encoder.imagenet_weights} and give its path as --init. "
+                "Or use --init random."
             ) from error

@@ -1,7 +1,7 @@
 """Weights on disk: flat state dicts of tensors, which is all that MONAI's tools can load."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -24,7 +24,7 @@ class StoredModel:
     digest: str
 
     @classmethod
-    def open(cls, file: str | Path, *, classifier: bool = False) -> Self:
+    def open(cls, file: str | Path, bundle: str, *, trained: bool = False) -> Self:
         file = Path(file).expanduser()
         if not file.is_file():
             stage = "pretrain" if file.stem == "pretrained" else "train"
@@ -32,8 +32,12 @@ class StoredModel:
                 f"{file}: there is no such model. Run {stage}.json first, or name a weights file."
             )
         card = ModelCard.read(file)
-        if classifier and card.task is None:
-            raise InputError(f"{file} is a pretrained encoder, not a classifier. Run train.json first.")
+        if card.bundle != bundle:
+            raise InputError(
+                f"{file} belongs to the {card.bundle} bundle, not to {bundle}. Name another model."
+            )
+        if trained and card.task is None:
+            raise InputError(f"{file} is pretrained only, and has learnt no task. Run train.json first.")
         return cls(file, card, digest_file(file))
 
     def load_into(self, network: nn.Module, *, prefix: str = "") -> None:
@@ -50,17 +54,22 @@ class StoredModel:
         except RuntimeError as error:
             raise InputError(
                 f"{self.file} does not fit the network in the config; it was saved from "
-                f"{self.card.architecture}. Use the network that it was trained with."
+                f"{self.card.architecture['name']}. Use the network that it was trained with."
             ) from error
 
 
-def save_weights(file: Path, network: nn.Module, *, prefix: str = "") -> None:
-    """Save the tensors whose names start with `prefix`, in the layout that loads on any device."""
+def save_weights(file: Path, network: nn.Module, *, parts: Sequence[str] | None = None) -> None:
+    """Save the tensors of the modules named in `parts`, or all, in the layout that loads on any device."""
     state: Mapping[str, torch.Tensor] = network.state_dict()
     with replacing(file) as scratch, scratch.open("wb") as stream:
         # Given a stream, torch leaves the file's name out, so equal weights make equal bytes.
         torch.save(
-            {name: t.cpu().contiguous() for name, t in state.items() if name.startswith(prefix)}, stream
+            {
+                name: t.cpu().contiguous()
+                for name, t in state.items()
+                if parts is None or name.split(".")[0] in parts
+            },
+            stream,
         )
 
 

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ussl_monai.data import PreparedClip, Task
+from ussl_monai.data import Task
 from ussl_monai.io.atomic import replacing
 from ussl_monai.metrics import Verdict
 
@@ -25,18 +25,8 @@ def write_table(file: Path, header: Sequence[str], rows: Iterable[Sequence[objec
             )
 
 
-def skipped_rows(clips: Iterable[PreparedClip]) -> list[tuple[str, str]]:
-    """Clips that gave nothing, and the unusable segments of the others."""
-    rows = []
-    for clip in clips:
-        if clip.reason:
-            rows.append((clip.record.image, clip.reason))
-        rows += [
-            (clip.record.image, f"segment {segment.start_s:g} to {segment.end_s:g} s only: {segment.problem}")
-            for segment in clip.segments
-            if segment.problem
-        ]
-    return rows
+def describe_task(name: str, *, phantom: bool) -> str:
+    return f"{name} (trained on phantoms)" if phantom else name
 
 
 def write_predictions(
@@ -48,7 +38,7 @@ def write_predictions(
     extra: dict[str, list[str | None]],
 ) -> None:
     """Write `predictions.csv`, with `extra` columns of one value for each verdict, and `segments.csv`."""
-    about = f"{task.name} (trained on phantoms)" if phantom else task.name
+    about = describe_task(task.name, phantom=phantom)
     clips, segments = [], []
     for verdict, *more in zip(verdicts, *extra.values(), strict=True):
         clip, image = verdict.clip, verdict.clip.record.image

@@ -1,4 +1,4 @@
-"""MONAI transforms: loading, M-mode extraction, and augmentation of whole batches."""
+"""MONAI transforms: loading, extraction, and augmentation of whole batches."""
 
 from ussl_monai.transforms.batch import RandBatchTransform, RandEitherOrder
 from ussl_monai.transforms.dictionary import (
@@ -7,30 +7,39 @@ from ussl_monai.transforms.dictionary import (
     RandBrightnessShiftd,
     RandContrastd,
     RandEitherOrderd,
+    RandGammad,
     RandHorizontalFlipd,
     RandMModeCropd,
     RandNoised,
     RandSolarized,
     RandSpeckled,
+    RandWarpd,
 )
 from ussl_monai.transforms.extract import ExtractMModesd, Segment, Source
+from ussl_monai.transforms.frames import FitFramesd, FitLabeld, Original, SelectFramesd
 from ussl_monai.transforms.intensity import (
     RandBrightness,
     RandBrightnessShift,
     RandContrast,
+    RandGamma,
     RandNoise,
     RandSolarize,
     RandSpeckle,
 )
 from ussl_monai.transforms.load import LoadClipd, UnusableClipError
+from ussl_monai.transforms.masks import LoadMaskd
 from ussl_monai.transforms.pipelines import ByolAugmentation, MModeAugmentation
-from ussl_monai.transforms.spatial import RandBlur, RandHorizontalFlip, RandMModeCrop
+from ussl_monai.transforms.spatial import RandBlur, RandHorizontalFlip, RandMModeCrop, RandWarp
 
 __all__ = [
     "ByolAugmentation",
     "ExtractMModesd",
+    "FitFramesd",
+    "FitLabeld",
     "LoadClipd",
+    "LoadMaskd",
     "MModeAugmentation",
+    "Original",
     "RandBatchTransform",
     "RandBlur",
     "RandBlurd",
@@ -42,6 +51,8 @@ __all__ = [
     "RandContrastd",
     "RandEitherOrder",
     "RandEitherOrderd",
+    "RandGamma",
+    "RandGammad",
     "RandHorizontalFlip",
     "RandHorizontalFlipd",
     "RandMModeCrop",
@@ -52,7 +63,10 @@ __all__ = [
     "RandSolarized",
     "RandSpeckle",
     "RandSpeckled",
+    "RandWarp",
+    "RandWarpd",
     "Segment",
+    "SelectFramesd",
     "Source",
     "UnusableClipError",
 ]

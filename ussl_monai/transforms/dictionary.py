@@ -84,3 +84,11 @@ class RandSolarized(_RandDictionary):
 
 class RandEitherOrderd(_RandDictionary):
     wraps = batch.RandEitherOrder
+
+
+class RandWarpd(_RandDictionary):
+    wraps = spatial.RandWarp
+
+
+class RandGammad(_RandDictionary):
+    wraps = intensity.RandGamma

@@ -101,3 +101,13 @@ class RandSolarize(_RandIntensity):
 
     def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
         return torch.minimum(images, self.white - images)
+
+
+class RandGamma(_RandIntensity):
+    """Bend the grey scale by a power, as another scanner's grey map would."""
+
+    def __init__(self, *, prob: float = 0.8, gamma: Sequence[float] = (0.7, 1.4), white: float = 255) -> None:
+        super().__init__(prob, white, gamma=gamma)
+
+    def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
+        return (images / self.white).clamp_(0, 1).pow_(draws["gamma"]).mul_(self.white)

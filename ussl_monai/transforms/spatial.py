@@ -109,3 +109,43 @@ class RandBlur(RandBatchTransform):
             planes = functional.pad(planes, padding, mode="reflect")
             planes = functional.conv2d(planes, weights.reshape(shape), groups=len(weights))
         return planes.reshape(images.shape)
+
+
+class RandWarp(RandBatchTransform):
+    """Rotate, scale, stretch and shift. What comes in from outside is black, or background in a label.
+
+    Args:
+        degrees: The largest rotation either way.
+        scale, aspect: Drawn log-uniformly.
+        shift: The largest, as a share of the side.
+    """
+
+    def __init__(
+        self,
+        *,
+        prob: float = 0.9,
+        degrees: float = 15,
+        scale: Sequence[float] = (0.8, 1.25),
+        aspect: Sequence[float] = (0.85, 1.18),
+        shift: float = 0.1,
+    ) -> None:
+        super().__init__(prob)
+        self.degrees = degrees
+        self.scale = scale
+        self.aspect = aspect
+        self.shift = shift
+
+    def draw(self, count: int) -> Draws:
+        scale, aspect = (np.exp(self.R.uniform(*np.log(span), count)) for span in (self.scale, self.aspect))
+        across, down = self.R.uniform(-self.shift, self.shift, (2, count))
+        angle = np.radians(self.R.uniform(-self.degrees, self.degrees, count))
+        zoom_x, zoom_y = scale * np.sqrt(aspect), scale / np.sqrt(aspect)
+        return {"angle": angle, "zoom_x": zoom_x, "zoom_y": zoom_y, "across": across, "down": down}
+
+    def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
+        cos, sin, tall = draws["angle"].cos(), draws["angle"].sin(), images.shape[2] / images.shape[3]
+        x = [cos / draws["zoom_x"], -sin * tall / draws["zoom_x"], 2 * draws["across"]]
+        y = [sin / tall / draws["zoom_y"], cos / draws["zoom_y"], 2 * draws["down"]]
+        matrices = torch.cat([*x, *y], dim=1).reshape(-1, 2, 3)
+        grid = functional.affine_grid(matrices, list(images.shape), align_corners=False)
+        return functional.grid_sample(images, grid, align_corners=False)

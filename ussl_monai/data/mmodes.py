@@ -1,23 +1,51 @@
-"""Samples for each stage, read from prepared clips as they are needed."""
+"""The lung bundle's samples: M-modes of prepared clips."""
 
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch.utils.data import Dataset
 
 from ussl_monai.data.manifest import Record
-from ussl_monai.data.prepare import PreparedClip, Preprocessing, prepare_clip
+from ussl_monai.data.prepare import Prepared, Preprocessing, nothing_usable, stack_fields
 from ussl_monai.data.task import Task
-from ussl_monai.io import InputError
+from ussl_monai.transforms import Segment, Source
 
 
-def _nothing_usable(name: str, clips: Sequence[PreparedClip], needed: str) -> InputError:
-    reasons = Counter(str(clip.reason).split(" (")[0] for clip in clips if clip.reason)
-    detail = "".join(f"\n  {count} skipped: {reason}" for reason, count in reasons.most_common(5))
-    return InputError(f"The {name} split has {len(clips)} clips, and needs {needed}{detail}")
+@dataclass(frozen=True)
+class PreparedClip(Prepared):
+    """Its stack has each M-mode's `line` too. `sources`, one for each usable segment, are not cached."""
+
+    unit = "segments"
+
+    segments: tuple[Segment, ...] = ()
+    sources: tuple[Source, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def from_output(cls, record: Record, output: dict[str, Any]) -> Self:
+        stack = stack_fields(image=output["image"], line=output["line"])
+        return cls(record, stack=stack, segments=output["segments"], sources=output["sources"])
+
+    @classmethod
+    def from_index(cls, record: Record, stack: Path, index: Any) -> Self:
+        return cls(record, stack=stack, segments=tuple(Segment(**segment) for segment in index))
+
+    def index(self) -> object:
+        return [asdict(segment) for segment in self.segments]
+
+    @property
+    def usable(self) -> list[Segment]:
+        return [segment for segment in self.segments if segment.count]
+
+    @property
+    def problems(self) -> list[str]:
+        parts = [
+            f"segment {s.start_s:g} to {s.end_s:g} s only: {s.problem}" for s in self.segments if s.problem
+        ]
+        return super().problems + parts
 
 
 class PairDataset(Dataset):
@@ -29,7 +57,7 @@ class PairDataset(Dataset):
     def __init__(self, clips: Sequence[PreparedClip]) -> None:
         self.segments = [(clip, segment) for clip in clips for segment in clip.usable]
         if len(self.segments) < 2:
-            raise _nothing_usable("train", clips, "at least two usable segments. Add clips.")
+            raise nothing_usable("train", clips, "at least two usable segments. Add clips.")
 
     def __len__(self) -> int:
         return len(self.segments)
@@ -38,8 +66,7 @@ class PairDataset(Dataset):
         clip, segment = self.segments[index]
         # Torch's generator, which loader workers seed apart. A line one column wide pairs with itself.
         ranks = np.resize(torch.randperm(segment.count)[:2].numpy(), 2)
-        mmodes, line = clip.read(segment.first + ranks)
-        return {"image": torch.from_numpy(mmodes), "line": torch.from_numpy(line)}
+        return {name: torch.from_numpy(values) for name, values in clip.read(segment.first + ranks).items()}
 
 
 class LabelledDataset(Dataset):
@@ -66,11 +93,11 @@ class LabelledDataset(Dataset):
         segments = [(clip, s, task.target(str(clip.record.label))) for clip in clips for s in clip.usable]
         counts = [sum(target == value for *_, target in segments) for value in (0, 1)]
         if not segments:
-            raise _nothing_usable(name, clips, "a usable labelled clip. Add some, or check the split column.")
+            raise nothing_usable(name, clips, "a usable labelled clip. Add some, or check the split column.")
         if both_classes and 0 in counts:
             missing = task.class_names[counts.index(0)]
             advice = "Label more patients, or choose the splits in the manifest's split column."
-            raise _nothing_usable(name, clips, f"a usable one labelled '{missing}'. {advice}")
+            raise nothing_usable(name, clips, f"a usable one labelled '{missing}'. {advice}")
 
         minority = counts.index(min(counts))
         helps = oversample * min(counts) ** 2 < max(counts) ** 2
@@ -88,12 +115,10 @@ class LabelledDataset(Dataset):
         clip, segment, rank, target = self.samples[index]
         if self.views > 1:
             rank = int(torch.randint(min(self.views, segment.count), ()))
-        mmodes, line = clip.read([segment.first + rank])
-        return {
-            "image": torch.from_numpy(mmodes[0]),
-            "line": torch.tensor(line[0]),
-            "label": torch.tensor([float(target)]),
+        sample = {
+            name: torch.from_numpy(values)[0] for name, values in clip.read([segment.first + rank]).items()
         }
+        return sample | {"label": torch.tensor([float(target)])}
 
 
 class ClipDataset(Dataset):
@@ -111,8 +136,8 @@ class ClipDataset(Dataset):
         return len(self.data)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        clip = prepare_clip(self.data[index], self.transform, every_column=True)
+        clip = PreparedClip.of(self.data[index], self.transform, every_column=True)
         if not clip.usable:
             return {"clip": clip, "image": torch.empty(0, 1, 1, 1)}
-        mmodes, _ = clip.read([segment.first for segment in clip.usable])
+        mmodes = clip.read([segment.first for segment in clip.usable])["image"]
         return {"clip": clip, "image": torch.from_numpy(mmodes)}

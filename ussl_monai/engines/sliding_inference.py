@@ -1,9 +1,8 @@
-"""Predictions and pictures for new clips."""
+"""Predictions and pictures of the lung model for new clips."""
 
 import logging
 from collections import Counter
 from dataclasses import replace
-from pathlib import PurePath
 
 import numpy as np
 import torch
@@ -12,13 +11,12 @@ from monai.engines import SupervisedEvaluator
 from numpy.typing import NDArray
 
 from ussl_monai.data import Inputs, PreparedClip, Task
-from ussl_monai.engines.evaluation import to_probabilities
-from ussl_monai.engines.run import Run
-from ussl_monai.io import InputError
+from ussl_monai.engines.run import Run, mirrored
+from ussl_monai.engines.sliding_scores import to_probabilities
 from ussl_monai.metrics import Verdict
 from ussl_monai.reports.picture import Explanation, draw_explanation
 from ussl_monai.reports.saliency import Saliency
-from ussl_monai.reports.tables import write_predictions
+from ussl_monai.reports.tables import describe_task, write_predictions
 from ussl_monai.transforms import Segment, Source
 
 logger = logging.getLogger(__name__)
@@ -53,7 +51,7 @@ class Explainer:
         ]
         ranks = np.union1d(spaced, [0])
         ranks = ranks[np.argsort(source.columns[ranks])]
-        mmodes = torch.from_numpy(clip.read(segment.first + ranks)[0]).to(engine.state.device).float()
+        mmodes = torch.from_numpy(clip.read(segment.first + ranks)["image"]).to(engine.state.device).float()
         with torch.no_grad():
             return source.columns[ranks], to_probabilities(engine.inferer(mmodes, engine.network))
 
@@ -85,7 +83,7 @@ class PredictionWriter:
         verdict = Verdict(clip, probabilities, float(engine.network.get_buffer("threshold")))
         picture = None
         if self.explainer and probabilities:
-            picture = _picture_name(clip.record.image)
+            picture = mirrored("pictures", clip.record.image, ".png")
             draw_explanation(
                 self.run.folder / picture, self.explainer(verdict, engine), self.task, phantom=self.phantom
             )
@@ -101,24 +99,6 @@ class PredictionWriter:
         self.run.list_data(self.inputs, {"all": clips})
         tally = Counter(v.prediction(self.task.class_names) for v in self.verdicts if v.probabilities)
         if tally:
-            about = f"{self.task.name}, trained on phantoms" if self.phantom else self.task.name
-            logger.info("Predicted (%s): %s", about, ", ".join(f"{n} {name}" for name, n in tally.items()))
+            about = describe_task(self.task.name, phantom=self.phantom)
+            logger.info("Predicted %s: %s", about, ", ".join(f"{n} {name}" for name, n in tally.items()))
         self.run.finish(task=self.task.name, phantom=self.phantom)
-
-    def raise_failures(self) -> None:
-        """After the run: an unreadable file, or nothing usable, is a failure. Skipped clips are not."""
-        clips = [verdict.clip for verdict in self.verdicts]
-        failed = [clip for clip in clips if clip.status == "unreadable"]
-        if failed or not any(clip.usable for clip in clips):
-            heading = (
-                f"{len(failed)} of {len(clips)} files cannot be read" if failed else "No clip could be used"
-            )
-            lines = [f"  {clip.record.image}: {clip.reason}" for clip in (failed or clips)[:10]]
-            raise InputError("\n".join([f"{heading}; see {self.run.folder / 'predictions.csv'}.", *lines]))
-
-
-def _picture_name(image: str) -> str:
-    """Mirrors the input's folders, and stays inside the run's whatever path the manifest gave."""
-    path = PurePath(image)
-    parts = ["_" if part in ("..", path.anchor) else part for part in path.parts]
-    return "/".join(["pictures", *parts]) + ".png"
