@@ -26,7 +26,9 @@ MODELS = {
 }
 
 
-def run(bundle: Path, stage: str, **settings: object) -> tuple[str, dict[str, torch.Tensor], dict[str, torch.Tensor]]:
+def run(
+    bundle: Path, stage: str, **settings: object
+) -> tuple[str, dict[str, torch.Tensor], dict[str, torch.Tensor]]:
     """The first and last loss, and the weights before and after."""
     config, out = str(bundle / f"configs/{stage}.json"), bundle / stage
     workflow = monai.bundle.create_workflow(config_file=config, output_dir=str(out), device="cpu", **settings)
@@ -59,10 +61,14 @@ def main() -> None:
             bundle = copy_bundle("bone_segmentation", Path(scratch) / name)
             line, start, pretrained = f"{name}:", {}, {}
             if settings:
-                loss, start, pretrained = run(bundle, "pretrain", init=args.init, frame_step=20, **shared, **settings)
+                loss, start, pretrained = run(
+                    bundle, "pretrain", init=args.init, frame_step=20, **shared, **settings
+                )
                 line += f" pretraining loss {loss};"
             init = "pretrained" if settings else args.init
-            loss, before, _ = run(bundle, "train", init=init, label_fraction=0.3, val_interval=args.steps, **shared)
+            loss, before, _ = run(
+                bundle, "train", init=init, label_fraction=0.3, val_interval=args.steps, **shared
+            )
             learnt = [key for key in before if same(pretrained, before, key) and not same(start, before, key)]
             loaded = monai.bundle.load(name, bundle_dir=scratch, device="cpu").state_dict()
             stored = torch.load(bundle / "models/model.pt")

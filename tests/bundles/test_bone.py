@@ -176,6 +176,7 @@ def test_separate_classes_keep_their_names_and_values(blank, wrists, tmp_path):
         **classes,
         **TINY | {"epochs": 15, "learning_rate": 0.01, "train#augment": None},
     )
+    run(blank, "train", **data, **SHORT, init="model", epochs=1, learning_rate=1e-6)
     result = run(blank, "evaluate", **data)
     assert list(read_json(result / "metrics.json")["by_class"]) == ["Left", "Right"]
     written = [
@@ -210,6 +211,20 @@ def test_stills_get_pngs_and_video_gets_a_volume_to_open(bundle, wrists, tmp_pat
     assert np.array_equal(np.asanyarray(volume.dataobj).T, read_clip(data / "sweep.avi").frames)
     assert (labels.shape, labels.affine.tolist()) == (volume.shape, volume.affine.tolist())
     assert (result / sweep["picture"]).is_file()
+
+
+def test_a_repeated_run_keeps_a_corrected_mask(bundle, wrists):
+    source = next(wrists.rglob("*.dcm"))
+    result, clip = run(bundle, "inference", dataset_dir=source), read_clip(source)
+    file = result / rows(result / "predictions.csv")[0]["mask"]
+    again = {"config_file": str(bundle / "configs/inference.json"), "dataset_dir": str(source)}
+    monai.bundle.run(**again)
+    assert not (result / "previous").exists()
+    corrected = 1 - read_mask(file, clip)
+    write_mask(file, corrected, clip)
+    monai.bundle.run(**again)
+    (kept,) = result.glob("previous/*/masks/*")
+    assert np.array_equal(read_mask(kept, clip), corrected)
 
 
 def test_a_changed_mask_is_read_again(bundle, wrists, tmp_path):

@@ -76,3 +76,12 @@ def test_reading_ahead_is_bounded_and_keeps_the_order():
     for index, result in enumerate(map_ahead(lambda item: started.append(item) or item, range(200))):
         assert result == index
         assert len(started) <= index + 2 * MAX_THREADS + 1
+
+
+def test_samples_come_through_a_spawned_worker_as_on_a_gpu():
+    dataset = PairDataset([clip(segments=4)])
+    loader = torch.utils.data.DataLoader(
+        dataset, batch_sampler=EvenBatches(4, 4), num_workers=1, multiprocessing_context="spawn"
+    )
+    (batch,) = loader
+    assert sorted((batch["image"][:, 0].flatten() // 6).tolist()) == [0, 1, 2, 3]

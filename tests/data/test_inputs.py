@@ -41,3 +41,11 @@ def test_an_earlier_runs_pictures_are_not_inputs(data):
     (data / "out/run.json").write_text("{}")
     shutil.copy(data / "ward/p07_left.png", data / "out/pictures/a.dcm.png")
     assert [record.image for record in list_inputs(data).records] == ["ward/a.dcm", "ward/p07_left.png"]
+
+
+def test_a_blank_patient_is_filled_from_another_row_with_the_same_patient_id(data, tmp_path):
+    shutil.copy(data / "ward/a.dcm", data / "b.dcm")
+    (data / "manifest.csv").write_text("image,patient\nward/a.dcm,P1\nb.dcm,\n")
+    inputs = list_inputs(data)
+    assert [case.patient for case in identify(inputs, tmp_path / "cache")] == ["P1", "P1"]
+    assert inputs.ignored == (("ward/p07_left.png", "not in the manifest"),)

@@ -96,22 +96,60 @@ def test_refusals_record_nothing(tmp_path, first, last, message):
     assert Assignment(tmp_path).patients == {}
 
 
+def saw(root, cases, *, parent=None):
+    """A weights file, in a bundle of its own under `root`, that was trained on `cases`."""
+    weights = root / "models" / "model.pt"
+    weights.parent.mkdir(parents=True)
+    weights.write_text(str(root))
+    Exposure.read(root, root / "site", parent).write(root / "site", weights, train=cases)
+    return weights
+
+
 def test_weights_that_saw_a_clip_are_refused_for_its_whole_patient(tmp_path):
     cases = cohort(range(20))
-    anonymous = [replace(case, patient=None) for case in cases[::2]]
-    Exposure(tmp_path / "dump").write(tmp_path, "parent", train=anonymous)
-    Exposure.read(tmp_path, tmp_path, "parent").write(tmp_path, "child")
-    exposure, splits = Exposure.read(tmp_path, tmp_path, "child"), Assignment(tmp_path).for_training(cases)
+    parent = saw(tmp_path / "a", [replace(case, patient=None) for case in cases[::2]])
+    exposure = Exposure.read(tmp_path, tmp_path, saw(tmp_path / "b", [], parent=parent))
+    splits = Assignment(tmp_path).for_training(cases)
     assert exposure.seen(splits, "test") == splits.of("test")
     with pytest.raises(InputError, match="have seen"):
         exposure.refuse_leaks(splits)
 
 
-def test_another_hospitals_patient_1_is_someone_else(tmp_path):
-    Exposure(tmp_path / "here").write(tmp_path, "weights", train=cohort(range(5)))
-    others = Assignment(tmp_path).for_evaluation([replace(c, digest=c.image) for c in cohort(range(5))])
-    assert Exposure.read(tmp_path / "there", tmp_path, "weights").seen(others, "all") == []
-    assert len(Exposure.read(tmp_path / "here", tmp_path, "weights").seen(others, "all")) == 10
+def test_an_id_alone_is_a_leak_except_in_an_outside_data_set(tmp_path):
+    weights = saw(tmp_path / "here", cohort(range(20)))
+    others = Assignment(tmp_path).for_training([replace(c, digest=c.image) for c in cohort(range(20))])
+    there, here = (Exposure.read(tmp_path / name, tmp_path, weights) for name in ("there", "here"))
+    assert there.seen(others, "test") == others.of("test")
+    assert (len(there.seen(others, "all")), len(here.seen(others, "all"))) == (0, 40)
+
+
+@pytest.mark.parametrize("same_clips", [True, False])
+def test_a_person_keeps_their_split_under_another_id(tmp_path, same_clips):
+    bare = [replace(case, alias=case.patient) for case in cohort(range(20), labelled=False)]
+    named = [
+        replace(
+            case,
+            alias=case.patient,
+            patient=f"P{case.patient}",
+            digest=case.digest + "new" * (not same_clips),
+        )
+        for case in cohort(range(20))
+    ]
+    forwards, backwards = Assignment(tmp_path / "a"), Assignment(tmp_path / "b")
+    for pair in (
+        (forwards.for_pretraining(bare), forwards.for_training(named)),
+        (backwards.for_training(named), backwards.for_pretraining(bare)),
+    ):
+        first, second = ([case.split for case in splits.cases] for splits in pair)
+        assert first == second
+
+
+def test_an_anonymisers_placeholder_binds_nobody(tmp_path):
+    cases = cohort(range(20))
+    Assignment(tmp_path).for_pretraining(
+        [replace(c, patient="Anon", alias="Anon", label=None) for c in cases]
+    )
+    assert {case.split for case in Assignment(tmp_path).for_training(cases).cases} == {"train", "val", "test"}
 
 
 def test_label_fractions_take_whole_patients_and_nest():

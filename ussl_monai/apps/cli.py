@@ -31,7 +31,7 @@ def _short_errors() -> Iterator[None]:
 def demo(
     output: Annotated[Path, typer.Option(help="A new folder, or an earlier demo's.")] = Path("ussl-demo"),
     init: Annotated[
-        str, typer.Option(help="Starting weights: imagenet (a 21 MB download), random, or a file.")
+        str, typer.Option(help="Starting weights: imagenet (downloaded), random, or a file.")
     ] = "imagenet",
     bundle: Annotated[str | None, typer.Option(help="Only lung_sliding, or only bone_segmentation.")] = None,
 ) -> None:

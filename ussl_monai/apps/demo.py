@@ -51,6 +51,8 @@ def run_demo(
     chosen = [demo for demo in demos if only in (None, demo.bundle)]
     if not chosen:
         raise InputError(f"--bundle is '{only}'. Choose {' or '.join(demo.bundle for demo in demos)}.")
+    if init not in ("imagenet", "random") and only is None:
+        raise InputError("Each bundle has its own network. Give --bundle with a weights file.")
     if not (output / _MARKER).exists():
         require_empty(output)
         output.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -23,11 +24,18 @@ HOW_TO_STATE_PATIENTS = (
 class Case(Record):
     """A record with the digest of its file's bytes, and its patient wherever anything tells.
 
-    The digest is empty if not even the header can be read.
+    The digest is empty if not even the header can be read. `alias` is DICOM's PatientID, which ties
+    a person's clips together when a manifest calls them something else.
     """
 
     digest: str = ""
+    alias: str | None = None
     phantom: bool = False
+
+    @property
+    def marks(self) -> list[str]:
+        """What the case can be known by in another folder or manifest, the surer first."""
+        return [mark for mark in (self.digest, self.alias and f"PatientID {self.alias}") if mark]
 
 
 def identify(inputs: Inputs, cache_dir: str | Path, patient_from: str | None = None) -> list[Case]:
@@ -35,11 +43,20 @@ def identify(inputs: Inputs, cache_dir: str | Path, patient_from: str | None = N
 
     Each file is read once; what it said is kept under `cache_dir` until the file changes.
     """
+    records = tqdm(inputs.records, desc="Reading headers", unit="clip", delay=2, leave=False)
+    surveyed = [(record, *_survey(record.path, Path(cache_dir) / "files")) for record in records]
+    names: defaultdict[str | None, set[str]] = defaultdict(set)
+    for record, _, alias, _ in surveyed:
+        if alias and record.patient:
+            names[alias].add(record.patient)
     cases = []
-    for record in tqdm(inputs.records, desc="Reading headers", unit="clip", delay=2, leave=False):
-        content, patient, phantom = _survey(record.path, Path(cache_dir) / "files")
-        patient = record.patient or patient or _apply_rule(patient_from, record.image)
-        cases.append(Case(**{**vars(record), "patient": patient}, digest=content, phantom=phantom))
+    for record, content, stated, phantom in surveyed:
+        # An ID that several of the manifest's patients share is an anonymiser's placeholder.
+        alias = stated if len(names[stated]) < 2 else None
+        patient = record.patient or next(iter(names[alias]), alias) or _apply_rule(patient_from, record.image)
+        cases.append(
+            Case(**{**vars(record), "patient": patient}, digest=content, alias=alias, phantom=phantom)
+        )
     return cases
 
 

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Inputs:
-    """`ignored` has the name and reason of each file in a bare folder that is no clip."""
+    """`ignored` has the name and reason of each file in the folder that is no input."""
 
     root: Path
     records: tuple[Record, ...]
@@ -69,23 +69,38 @@ def list_inputs(
             if not records:
                 raise InputError(f"{sheet} does not list {source.name}. Add it, or leave out --manifest.")
         logger.info("%d clips listed in %s", len(records), sheet)
-        return Inputs(root, tuple(records))
+        whole_folder = manifest is None and source.is_dir()
+        return Inputs(root, tuple(records), _unlisted(root, records) if whole_folder else ())
     if source.is_file():
         return Inputs(root, (Record(source.name, source),))
 
-    clips, others = find_clips(root)
-    runs = {
-        path.with_name(part)
-        for path, _ in others
-        if path.name == "run.json"
-        for part in ("masks", "pictures")
-    }
-    records = [
-        Record(path.relative_to(root).as_posix(), path)
-        for path in clips
-        if not runs.intersection(path.parents)
-    ]
-    if not records:
+    clips, others = _scan(root)
+    if not clips:
         raise InputError(f"{root}: there are no clips or images here. Check --dataset_dir.")
-    logger.info("%d clips found in %s", len(records), root)
-    return Inputs(root, tuple(records), tuple((p.relative_to(root).as_posix(), why) for p, why in others))
+    logger.info("%d clips found in %s", len(clips), root)
+    return Inputs(root, tuple(Record(name, root / name) for name in clips), others)
+
+
+def _scan(root: Path) -> tuple[list[str], tuple[tuple[str, str], ...]]:
+    clips, others = find_clips(root)
+    runs = [path.parent for path, _ in others if path.name == "run.json"]
+    outputs = {run / part for run in runs for part in ("masks", "pictures", "previous")}
+    return (
+        [path.relative_to(root).as_posix() for path in clips if not outputs.intersection(path.parents)],
+        tuple((path.relative_to(root).as_posix(), why) for path, why in others),
+    )
+
+
+def _unlisted(root: Path, records: list[Record]) -> tuple[tuple[str, str], ...]:
+    """Clips that a manifest which was found, and not named, would leave out unnoticed."""
+    listed = {record.image for record in records}
+    masks = {record.mask or root / record.label for record in records if record.label}
+    unlisted = [name for name in _scan(root)[0] if name not in listed and root / name not in masks]
+    if unlisted:
+        logger.warning(
+            "%d clips in the folder, such as %s, are not in the manifest and are left out. "
+            "List them, with a blank label if they have none.",
+            len(unlisted),
+            unlisted[0],
+        )
+    return tuple((name, "not in the manifest") for name in unlisted)

@@ -25,7 +25,7 @@ class EvenBatches(Sampler[list[int]]):
     def __init__(self, samples: int, batch_size: int, epoch_size: int | None = None) -> None:
         self.samples = samples
         self.size = epoch_size or samples
-        self.batches = max(1, min(math.ceil(self.size / batch_size), self.size // 2))
+        self.batches = max(1, min(math.ceil(self.size / batch_size), self.size // min(2, batch_size)))
 
     def __len__(self) -> int:
         return self.batches

@@ -19,11 +19,16 @@ class MaskTask:
     labels: list[list[int]] | None = None
 
     @classmethod
-    def from_settings(cls, labels: object, separate: bool, descriptions: str | Path | None) -> Self:
-        """`labels` are values, or names from the ITK-SNAP file `descriptions`: one, or a list."""
+    def from_settings(
+        cls, labels: object, separate: bool, descriptions: str | Path | None, remembered: Self | None = None
+    ) -> Self:
+        """`labels` are values, or names from the ITK-SNAP file `descriptions`: one, or a list.
+
+        With neither them nor `separate`, the task is the one that a starting model `remembered`.
+        """
         named = read_label_descriptions(Path(descriptions).expanduser()) if descriptions else {}
         if labels is None and not separate:
-            return cls(["foreground"])
+            return remembered or cls(["foreground"])
         if labels is None and not named:
             raise InputError("Separate classes need --labels, such as [1,2], or --label_descriptions.")
         given = named if labels is None else labels if isinstance(labels, list | tuple) else [labels]

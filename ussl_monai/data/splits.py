@@ -36,7 +36,8 @@ class Splits:
 class Assignment:
     """A bundle's append-only record of each patient's split. A manifest's `split` column wins over it.
 
-    It also records each clip's patient by content, so a renamed clip in a bare folder is still known.
+    It also records whose each clip and DICOM PatientID is, so that a person keeps their split when
+    files are renamed or a manifest gives them another ID.
     """
 
     def __init__(self, site_dir: str | Path) -> None:
@@ -84,12 +85,12 @@ class Assignment:
         return Splits(tuple(self._known(cases)))
 
     def _load(self) -> None:
-        empty: dict[str, Any] = {"format_version": FORMAT_VERSION, "patients": {}, "clips": {}}
+        empty: dict[str, Any] = {"format_version": FORMAT_VERSION, "patients": {}, "marks": {}}
         stored = json.loads(self.file.read_text(encoding="utf-8")) if self.file.exists() else empty
         if stored["format_version"] != FORMAT_VERSION:
             raise InputError(f"{self.file} was written by a newer ussl_monai. Upgrade the package.")
         self.patients: dict[str, str] = stored["patients"]
-        self.clips: dict[str, str] = stored["clips"]
+        self.marks: dict[str, str] = stored["marks"]
 
     @contextmanager
     def _updating(self) -> Iterator[None]:
@@ -98,12 +99,15 @@ class Assignment:
             self._load()
             yield
             write_json(
-                self.file, {"format_version": FORMAT_VERSION, "patients": self.patients, "clips": self.clips}
+                self.file, {"format_version": FORMAT_VERSION, "patients": self.patients, "marks": self.marks}
             )
 
     def _known(self, cases: Sequence[Case]) -> list[Case]:
         """The cases with whatever the manifest and the record already say of patient and split."""
-        cases = [replace(case, patient=case.patient or self.clips.get(case.digest)) for case in cases]
+        cases = [
+            replace(case, patient=self._owner(case) or case.patient) if case.patient == case.alias else case
+            for case in cases
+        ]
         stated: dict[str, str] = {}
         for case in cases:
             # The manifest reader checks this too, but cannot see patients that come from DICOM.
@@ -112,8 +116,29 @@ class Assignment:
                     f"Row {case.row} of the manifest puts patient '{case.patient}' in {case.split}, and an "
                     f"earlier row in {stated[case.patient]}. Choose one split."
                 )
-        splits = self.patients | stated
+        splits = self._inherited(cases, stated) | self.patients | stated
         return [replace(case, split=splits.get(case.patient)) if case.patient else case for case in cases]
+
+    def _owner(self, case: Case) -> str | None:
+        return next((self.marks[mark] for mark in case.marks if mark in self.marks), None)
+
+    def _inherited(self, cases: Sequence[Case], stated: dict[str, str]) -> dict[str, str]:
+        """The splits of new patients who are on record under another ID."""
+        heirs = defaultdict(set)
+        for case in cases:
+            if case.patient and (owner := self._owner(case)):
+                heirs[owner].add(case.patient)
+        inherited: dict[str, str] = {}
+        # An ID whose clips now belong to several patients was a placeholder, and binds none of them.
+        for owner, (patient, *others) in heirs.items():
+            if others or patient in stated or patient in self.patients:
+                continue
+            if inherited.setdefault(patient, self.patients[owner]) != self.patients[owner]:
+                raise InputError(
+                    f"The clips of patient '{patient}' are on record under other IDs, in different splits. "
+                    "Give the manifest a split column, or start a new bundle with ussl init."
+                )
+        return inherited
 
     def _deal(self, cases: Sequence[Case], strata: dict[str, str]) -> None:
         """Give each new patient in `strata` to the split furthest below its share of their stratum."""
@@ -137,7 +162,8 @@ class Assignment:
                 )
             if case.patient and case.split:
                 self.patients.setdefault(case.patient, case.split)
-                self.clips.setdefault(case.digest, case.patient)
+                for mark in case.marks:
+                    self.marks.setdefault(mark, case.patient)
         return Splits(tuple(settled))
 
 

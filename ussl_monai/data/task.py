@@ -22,21 +22,22 @@ class Task:
     negative: str | None
 
     @classmethod
-    def from_settings(cls, label_column: object, positive_label: object) -> Self:
-        """The command line hands over `1` and `True` as numbers, hence `object`."""
-        column = column_name(str(label_column))
+    def from_settings(
+        cls, label_column: object, positive_label: object, remembered: "Task | None" = None
+    ) -> "Task":
+        """What is not given is as a model `remembered` it, or else sliding.
+
+        The command line hands over `1` and `True` as numbers, hence `object`.
+        """
+        usual = remembered.column if remembered else SLIDING_COLUMN
+        column = usual if label_column is None else column_name(str(label_column))
         if positive_label is not None:
             return cls(column, str(positive_label).strip().casefold(), None)
+        if remembered:
+            return replace(remembered, column=column)
         if column != SLIDING_COLUMN:
             raise InputError(f"Say which value of column '{label_column}' is positive with --positive_label.")
         return cls(column, "absent", "present")
-
-    def overridden(self, label_column: object, positive_label: object) -> Self:
-        """This task on a manifest that names its column or codes its values differently."""
-        column = self.column if label_column is None else column_name(str(label_column))
-        if positive_label is None:
-            return replace(self, column=column)
-        return self.from_settings(column, positive_label)
 
     @property
     def is_sliding(self) -> bool:

@@ -11,7 +11,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    """Other accelerators, such as Apple's, are untried and must be asked for."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def usable(device: str | torch.device) -> bool:

@@ -73,6 +73,10 @@ def check_settings(stage: str) -> dict[str, Any]:
     for name in names:
         settings[name] = workflow.resolve(name)
         _check(name, settings[name])
+    if "augmentation" in settings and settings["batch_size"] < 2:
+        raise InputError("--batch_size must be 2 or more: pairs are compared with each other.")
+    if settings.get("embedding") and settings["method"] != "mae":
+        raise InputError("--embedding belongs to --method mae. Leave one of them out.")
     return settings
 
 

@@ -12,7 +12,6 @@ from ussl_monai import __version__
 from ussl_monai.data import Case, Exposure, MaskTask, Prepared, Task
 from ussl_monai.data.describe import describe
 from ussl_monai.engines.run import Run
-from ussl_monai.io.digest import digest_file
 from ussl_monai.networks import ModelCard, Start
 from ussl_monai.networks.weights import install, save_weights
 
@@ -74,7 +73,7 @@ def publish(
     used = {
         split: [cast(Case, clip.record) for clip in group if clip.usable] for split, group in clips.items()
     }
-    exposure.write(site_dir, digest_file(weights), **used)
+    exposure.write(site_dir, weights, **used)
 
     target = Path(models_dir) / weights.name
     if kept := install(weights, target):

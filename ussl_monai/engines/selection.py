@@ -14,6 +14,11 @@ from ussl_monai.io import InputError
 logger = logging.getLogger(__name__)
 
 
+def is_lower(current: float, best: float) -> bool:
+    """Any number beats a best that is none, which MONAI takes from the first epoch unchecked."""
+    return current < best or math.isnan(best)
+
+
 class KeepBest:
     """On a validation engine: remembers the weights with the best key metric, for `restore`."""
 
@@ -26,12 +31,14 @@ class KeepBest:
         engine.add_event_handler(Events.COMPLETED, self)
 
     def __call__(self, engine: Evaluator) -> None:
-        if engine.state.best_metric_epoch == engine.state.epoch:
+        if engine.state.best_metric_epoch == engine.state.epoch and math.isfinite(engine.state.best_metric):
             self.weights = copy.deepcopy(self.network.state_dict())
             self.summary = {"best_epoch": engine.state.epoch, **engine.state.metrics}
 
     def restore(self) -> dict[str, float]:
         """Put the best weights back into the network. Returns their epoch and validation metrics."""
+        if not self.weights:
+            raise InputError("No epoch gave a validation loss that is a number. Try a lower --learning_rate.")
         self.network.load_state_dict(self.weights)
         logger.info("Kept %s", ", ".join(f"{name} {value:.3g}" for name, value in self.summary.items()))
         return self.summary

@@ -35,10 +35,10 @@ def open_mask_picture(file: BinaryIO, plugin: str) -> Volume:
     return Volume(size, lambda: (page(index) if index else first for index in range(count)))
 
 
-def write_png(path: Path, labels: NDArray[np.uint8]) -> None:
-    """Black and white if 1 is the only label. Any other needs a palette to be both seen and kept."""
-    image = Image.fromarray(labels * np.uint8(255) if labels.max() <= 1 else labels)
-    if labels.max() > 1:
+def write_png(path: Path, labels: NDArray[np.uint8], *, indexed: bool) -> None:
+    """Black and white, or with the palette that lets several labels be both seen and kept."""
+    image = Image.fromarray(labels if indexed else labels * np.uint8(255))
+    if indexed:
         image.putpalette(palette())
     with replacing(path) as scratch:
         image.save(scratch, "PNG")

@@ -12,10 +12,11 @@ from ussl_monai.io.errors import InputError
 _NIFTI = (".nii", ".nii.gz")
 
 
-def write_mask(path: str | os.PathLike[str], mask: NDArray, clip: Clip) -> None:
+def write_mask(path: str | os.PathLike[str], mask: NDArray, clip: Clip, *, indexed: bool = False) -> None:
     """Save boolean or integer labels, of the shape of `clip.frames`, so that `read_mask` gives them back.
 
-    The name chooses the format: .nii.gz or .nii, on the clip's grid, or .png for a still.
+    The name chooses the format: .nii.gz or .nii, on the clip's grid, or .png for a still. A PNG whose
+    only label is 1 is black and white, unless `indexed` asks for the palette that any other gets.
 
     Raises:
         InputError: If the mask does not fit the clip or the format.
@@ -43,7 +44,7 @@ def write_mask(path: str | os.PathLike[str], mask: NDArray, clip: Clip) -> None:
     else:
         from ussl_monai.io.mask_picture import write_png
 
-        write_png(path, mask[0].astype(np.uint8))
+        write_png(path, mask[0].astype(np.uint8), indexed=indexed or mask.max() > 1)
 
 
 def write_volume(path: str | os.PathLike[str], clip: Clip) -> None:

@@ -1,6 +1,7 @@
 """Where a run's weights come from."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -33,12 +34,12 @@ class Start:
 
     @classmethod
     def choose(
-        cls, init: str | None, models_dir: str | Path, bundle: str, *, prefer: str = "pretrained"
+        cls, init: str | None, models_dir: str | Path, bundle: str, *, prefer: Sequence[str] = ("pretrained",)
     ) -> Self:
-        """With no `init`: the bundle's own `prefer` if it has it, else ImageNet."""
+        """With no `init`: the first of `prefer` that the bundle has, else ImageNet."""
         models = Path(models_dir)
         if init is None:
-            init = prefer if (models / f"{prefer}.pt").exists() else "imagenet"
+            init = next((name for name in prefer if (models / f"{name}.pt").exists()), "imagenet")
         if init in ("imagenet", "random"):
             return cls(init)
         file = models / f"{init}.pt" if init in ("pretrained", "model") else Path(str(init)).expanduser()
@@ -58,6 +59,10 @@ class Start:
         return self.model.card if self.model else None
 
     @property
+    def file(self) -> Path | None:
+        return self.model.file if self.model else None
+
+    @property
     def digest(self) -> str:
         if self.checkpoint:
             return digest_file(self.checkpoint)
@@ -65,7 +70,7 @@ class Start:
 
     @property
     def name(self) -> str:
-        return str(self.model.file if self.model else self.checkpoint or self.origin)
+        return str(self.file or self.checkpoint or self.origin)
 
     def inherit(self, field: str, default: Any) -> Any:
         """The starting model's own value of a card field or setting, so that no setting need be repeated."""
