@@ -159,26 +159,33 @@ def test_separate_classes_keep_their_names_and_values(blank, wrists, tmp_path):
     table = [row for row in rows(wrists / "manifest.csv") if row["label"]]
     for index, row in enumerate(table):
         clip = read_clip(wrists / row["image"])
-        mask = read_mask(wrists / row["label"], clip) * np.where(np.arange(clip.frames.shape[2]) < 100, 2, 5)
-        mask[mask.any(axis=(1, 2)), :4] = 9
+        mask = 2 * read_mask(wrists / row["label"], clip)
+        painted = mask.any(axis=(1, 2))
+        mask[painted, -30:], mask[painted, :4] = 5, 9
         row["label"] = tmp_path / f"{index}.nii.gz"
         write_mask(row["label"], mask.astype(np.uint8), clip)
     names = tmp_path / "labels.txt"
     names.write_text(
-        "".join(f'{n} 255 0 0 1 1 1 "{name}"\n' for n, name in {2: "Left", 5: "Right", 9: "Gel"}.items())
+        "".join(f'{n} 255 0 0 1 1 1 "{name}"\n' for n, name in {2: "Bone", 5: "Depths", 9: "Gel"}.items())
     )
     data = {"dataset_dir": wrists, "manifest": write_rows(tmp_path / "m.csv", table)}
-    classes = {"separate_classes": True, "labels": ["left", 5], "label_descriptions": names}
+    classes = {"separate_classes": True, "labels": ["bone", 5], "label_descriptions": names}
     run(
         blank,
         "train",
         **data,
         **classes,
-        **TINY | {"epochs": 15, "learning_rate": 0.01, "train#augment": None},
+        **TINY
+        | {
+            "epochs": 20,
+            "learning_rate": 0.01,
+            "train#augment": None,
+            "sizes#fast#decoder_channels": [16] * 3,
+        },
     )
     run(blank, "train", **data, **SHORT, init="model", epochs=1, learning_rate=1e-6)
     result = run(blank, "evaluate", **data)
-    assert list(read_json(result / "metrics.json")["by_class"]) == ["Left", "Right"]
+    assert list(read_json(result / "metrics.json")["by_class"]) == ["Bone", "Depths"]
     written = [
         np.asanyarray(nibabel.load(result / row["mask"]).dataobj) for row in rows(result / "predictions.csv")
     ]

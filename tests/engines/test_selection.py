@@ -5,19 +5,18 @@ import torch
 from ignite.metrics import Average
 from monai.engines import SupervisedEvaluator
 
-from ussl_monai.engines import KeepBest, is_lower
+from ussl_monai.engines import KeepBest
 from ussl_monai.io import InputError
 
 
-def select(*losses):
+def select(*losses, after_epoch=0):
     network = torch.nn.Linear(1, 1)
-    best = KeepBest(network)
+    best = KeepBest(network, after_epoch=after_epoch)
     evaluator = SupervisedEvaluator(
         "cpu",
         [{"image": torch.zeros(1, 1)}],
         network,
         key_val_metric={"loss": Average(lambda output: output["pred"].item())},
-        metric_cmp_fn=is_lower,
         val_handlers=[best],
         decollate=False,
     )
@@ -29,5 +28,6 @@ def select(*losses):
 
 def test_the_lowest_loss_wins_even_after_a_first_that_is_no_number():
     assert select(math.nan, 3, 2, math.nan, 4) == (3, 2)
+    assert select(1, 3, 2, after_epoch=1.5) == (3, 2)
     with pytest.raises(InputError, match="validation loss"):
         select(math.nan, math.nan)

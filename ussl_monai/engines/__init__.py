@@ -12,7 +12,7 @@ from ussl_monai.engines.run import Run, name_run
 from ussl_monai.engines.schedule import hold_then_decay
 from ussl_monai.engines.segmentation import MaskWriter
 from ussl_monai.engines.segmentation_scores import OverlapWriter
-from ussl_monai.engines.selection import KeepBest, StopIfDiverged, is_lower
+from ussl_monai.engines.selection import KeepBest, StopIfDiverged
 from ussl_monai.engines.sliding_scores import ScoreWriter
 from ussl_monai.engines.threshold import discrete_masks, fit_threshold
 from ussl_monai.engines.workflow import find_bundle_root
@@ -42,7 +42,6 @@ __all__ = [
     "flag",
     "held_out_cases",
     "hold_then_decay",
-    "is_lower",
     "keep_freed_memory",
     "load_trained",
     "make_card",

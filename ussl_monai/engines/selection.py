@@ -14,16 +14,20 @@ from ussl_monai.io import InputError
 logger = logging.getLogger(__name__)
 
 
-def is_lower(current: float, best: float) -> bool:
-    """Any number beats a best that is none, which MONAI takes from the first epoch unchecked."""
-    return current < best or math.isnan(best)
-
-
 class KeepBest:
-    """On a validation engine: remembers the weights with the best key metric, for `restore`."""
+    """On a validation engine: remembers the weights with the lowest key metric, for `restore`.
 
-    def __init__(self, network: nn.Module) -> None:
+    It compares for itself, since MONAI takes a first value of NaN as a best that nothing can beat.
+
+    Args:
+        after_epoch: Weights up to this epoch are not chosen. While the learning rate is high, a small
+            validation set makes some of them look best by chance.
+    """
+
+    def __init__(self, network: nn.Module, *, after_epoch: float = 0) -> None:
         self.network = network
+        self.after_epoch = after_epoch
+        self.lowest = math.inf
         self.weights: dict[str, torch.Tensor] = {}
         self.summary: dict[str, float] = {}
 
@@ -31,9 +35,11 @@ class KeepBest:
         engine.add_event_handler(Events.COMPLETED, self)
 
     def __call__(self, engine: Evaluator) -> None:
-        if engine.state.best_metric_epoch == engine.state.epoch and math.isfinite(engine.state.best_metric):
+        state = engine.state
+        if state.epoch > self.after_epoch and state.metrics[state.key_metric_name] < self.lowest:
+            self.lowest = state.metrics[state.key_metric_name]
             self.weights = copy.deepcopy(self.network.state_dict())
-            self.summary = {"best_epoch": engine.state.epoch, **engine.state.metrics}
+            self.summary = {"best_epoch": state.epoch, **state.metrics}
 
     def restore(self) -> dict[str, float]:
         """Put the best weights back into the network. Returns their epoch and validation metrics."""

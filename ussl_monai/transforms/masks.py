@@ -32,7 +32,7 @@ class LoadMaskd(Transform):
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
         clip: Clip = data["image"]
         mask = read_mask(data["mask"], clip) if data.get("mask") else np.zeros(clip.frames.shape, np.uint8)
-        labelled = mask.any(axis=(1, 2))
+        labelled = np.array([frame.any() for frame in mask])
         for frame in data.get("empty_frames") or ():
             if frame >= len(mask):
                 raise InputError(

@@ -136,7 +136,9 @@ class RandWarp(RandBatchTransform):
         self.shift = shift
 
     def draw(self, count: int) -> Draws:
-        scale, aspect = (np.exp(self.R.uniform(*np.log(span), count)) for span in (self.scale, self.aspect))
+        scale, aspect = (
+            np.exp(self.R.uniform(low, high, count)) for low, high in np.log([self.scale, self.aspect])
+        )
         across, down = self.R.uniform(-self.shift, self.shift, (2, count))
         angle = np.radians(self.R.uniform(-self.degrees, self.degrees, count))
         zoom_x, zoom_y = scale * np.sqrt(aspect), scale / np.sqrt(aspect)
