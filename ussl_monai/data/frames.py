@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
 from ussl_monai.data.manifest import Record
-from ussl_monai.data.prepare import Prepared, Preprocessing, nothing_usable, stack_fields
+from ussl_monai.data.prepare import Prepared, nothing_usable, stack_fields
 from ussl_monai.io import InputError
 from ussl_monai.transforms import Original
 
@@ -50,6 +50,10 @@ class PreparedSweep(Prepared):
     def usable(self) -> tuple[int, ...]:
         return self.frames
 
+    @property
+    def to_predict(self) -> tuple[int, ...]:
+        return self.frames
+
 
 class FrameDataset(Dataset):
     """Each frame of `sweeps`: `image` (1, H, W) and, if they have them, `label`. `name` is their split.
@@ -73,21 +77,3 @@ class FrameDataset(Dataset):
     def __getitem__(self, index: int) -> dict[str, torch.Tensor]:
         sweep, frame = self.samples[index]
         return {name: torch.from_numpy(values[0]) for name, values in sweep.read([frame]).items()}
-
-
-class SweepDataset(Dataset):
-    """Whole inputs, uncached: the prepared `clip` and `image` (frames, 1, H, W), which may have no frames."""
-
-    def __init__(self, data: Sequence[Record], transform: Preprocessing) -> None:
-        self.data = data
-        self.transform = transform
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        sweep = PreparedSweep.of(self.data[index], self.transform)
-        images = (
-            torch.from_numpy(sweep.read(sweep.frames)["image"]) if sweep.frames else torch.empty(0, 1, 1, 1)
-        )
-        return {"clip": sweep, "image": images}

@@ -1,13 +1,10 @@
-"""Feeding samples to the engines."""
+"""Batches of cached samples."""
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from torch.utils.data import DataLoader, Dataset, Sampler
-
-from ussl_monai.data.threads import map_ahead
 
 MAX_WORKERS = 4
 
@@ -57,16 +54,3 @@ def make_loader(
         persistent_workers=workers > 0,
         pin_memory=on_gpu,
     )
-
-
-class ReadAhead:
-    """A data set's samples one by one, while threads prepare the next few."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
-
-    def __len__(self) -> int:
-        return len(self.dataset)  # type: ignore[arg-type]
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        return map_ahead(self.dataset.__getitem__, range(len(self)))

@@ -10,7 +10,7 @@ import torch
 from torch.utils.data import Dataset
 
 from ussl_monai.data.manifest import Record
-from ussl_monai.data.prepare import Prepared, Preprocessing, nothing_usable, stack_fields
+from ussl_monai.data.prepare import Prepared, nothing_usable, stack_fields
 from ussl_monai.data.task import Task
 from ussl_monai.transforms import Segment, Source
 
@@ -39,6 +39,10 @@ class PreparedClip(Prepared):
     @property
     def usable(self) -> list[Segment]:
         return [segment for segment in self.segments if segment.count]
+
+    @property
+    def to_predict(self) -> list[int]:
+        return [segment.first for segment in self.usable]
 
     @property
     def problems(self) -> list[str]:
@@ -119,25 +123,3 @@ class LabelledDataset(Dataset):
             name: torch.from_numpy(values)[0] for name, values in clip.read([segment.first + rank]).items()
         }
         return sample | {"label": torch.tensor([float(target)])}
-
-
-class ClipDataset(Dataset):
-    """Whole inputs, uncached, for inference.
-
-    A sample has the `clip` with every column of its line, and `image` (segments, 1, H, W): the
-    brightest M-mode of each usable segment, of which there may be none.
-    """
-
-    def __init__(self, data: Sequence[Record], transform: Preprocessing) -> None:
-        self.data = data
-        self.transform = transform
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        clip = PreparedClip.of(self.data[index], self.transform, every_column=True)
-        if not clip.usable:
-            return {"clip": clip, "image": torch.empty(0, 1, 1, 1)}
-        mmodes = clip.read([segment.first for segment in clip.usable])["image"]
-        return {"clip": clip, "image": torch.from_numpy(mmodes)}

@@ -67,6 +67,11 @@ class Prepared(ABC):
         """The segments or frames that give samples; `unit` names them."""
 
     @property
+    @abstractmethod
+    def to_predict(self) -> Sequence[int]:
+        """The stack's rows that a prediction is made from: one for each of `usable`."""
+
+    @property
     def problems(self) -> list[str]:
         """Why it, or a part of it, was left out."""
         return [self.reason] if self.reason else []

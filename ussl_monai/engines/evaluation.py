@@ -15,11 +15,11 @@ from ussl_monai.networks import StoredModel
 logger = logging.getLogger(__name__)
 
 
-def load_trained(network: nn.Module, model: StoredModel, extraction: object, device: str) -> nn.Module:
+def load_trained(network: nn.Module, model: StoredModel, preprocessing: object, device: str) -> nn.Module:
     model.load_into(network)
-    if describe(extraction) != model.card.preprocessing:
+    if describe(preprocessing) != model.card.preprocessing:
         logger.warning(
-            "This run's extraction is not what the model was trained with, which %s lists.",
+            "This run's preprocessing is not what the model was trained with, which %s lists.",
             model.file.with_suffix(".json"),
         )
     return place(network, device).eval()

@@ -56,4 +56,5 @@ class SweepInferer(Inferer):
 
 def to_classes(logits: torch.Tensor, threshold: torch.Tensor) -> torch.Tensor:
     """(N, C, H, W) to (N, H, W): one channel is cut at the probability `threshold`, several compete."""
-    return logits[:, 0] > threshold.logit() if logits.shape[1] == 1 else logits.argmax(dim=1)
+    # On a CPU, `argmax` across channels takes over ten times as long as `max`.
+    return logits[:, 0] > threshold.logit() if logits.shape[1] == 1 else logits.max(dim=1).indices

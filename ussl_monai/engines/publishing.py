@@ -26,6 +26,7 @@ def make_card(
     clips: Sequence[Prepared],
     network: nn.Module,
     described: nn.Module,
+    preprocessing: object,
     extraction: object,
     remember: Sequence[str],
     task: Task | MaskTask | None = None,
@@ -35,6 +36,7 @@ def make_card(
     Args:
         network: What was trained. With no `task`, only its `transferred` modules are kept.
         described: The module whose name and `arguments` say what to build.
+        preprocessing: The transforms that all stages share.
         remember: Attributes of `extraction`, or else settings, that later stages must repeat.
     """
     used = [clip for clip in clips if clip.usable]
@@ -43,7 +45,7 @@ def make_card(
         architecture={"name": type(described).__name__, **getattr(described, "arguments", {})},
         input_size=list(used[0].read([0])["image"].shape[-2:]),
         settings={name: getattr(extraction, name, run.settings.get(name)) for name in remember},
-        preprocessing=describe(extraction),
+        preprocessing=describe(preprocessing),
         parts=list(dict(network.named_children()) if task else getattr(network, "transferred", ["encoder"])),
         origin=start.origin,
         method=run.settings.get("method", start.inherit("method", None)),

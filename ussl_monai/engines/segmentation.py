@@ -63,8 +63,7 @@ class MaskWriter:
                 self.task.names,
                 phantom=self.phantom,
             )
-        values = np.array([0, *self.task.values], np.min_scalar_type(max(self.task.values)))
-        mask = classes if self.task.values == [1] else values[classes]
+        mask = _with_values(classes, self.task.values)
         self._keep_if_different(files["mask"], mask, clip)
         write_mask(folder / files["mask"], mask, clip, indexed=len(self.task.names) > 1)
         if not clip.is_still and not read_header(record.path).opens_in_viewers:
@@ -90,3 +89,14 @@ class MaskWriter:
         write_table(self.run.folder / "predictions.csv", self.columns, rows)
         self.run.list_data(self.inputs, {name: self.sweeps}, splits)
         self.run.finish(task=self.task.name, phantom=self.phantom)
+
+
+def _with_values(classes: NDArray[np.uint8], values: list[int]) -> NDArray:
+    """Class indices to the users' label values: in place where they fit, since a sweep can fill gigabytes."""
+    if values == list(range(1, len(values) + 1)):
+        return classes
+    table = np.array([0, *values], np.min_scalar_type(max(values)))
+    mask = classes.astype(table.dtype, copy=False)
+    for frame in mask:
+        frame[:] = table[frame]
+    return mask
