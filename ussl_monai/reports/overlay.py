@@ -6,13 +6,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from ussl_monai.io.atomic import replacing
 
 # Okabe and Ito's palette, which survives colour blindness.
 COLOURS = ((230, 159, 0), (86, 180, 233), (0, 158, 115), (204, 121, 167), (240, 228, 66), (213, 94, 0))
 TILE, TILES_ACROSS, LINE_HEIGHT, OPACITY = 400, 3, 16, 0.35
+FONT = ImageFont.load_default(12)
 
 
 def draw_overlay(
@@ -45,10 +46,10 @@ def draw_overlay(
         sheet.paste(Image.fromarray(tile), (left, top))
         if len(classes) > 1:
             pen.text(
-                (left + 4, top + height - LINE_HEIGHT), f"Frame {index + 1} of {len(classes)}", font_size=12
+                (left + 4, top + height - LINE_HEIGHT), f"Frame {index + 1} of {len(classes)}", font=FONT
             )
     for row, (text, colour) in enumerate(lines):
-        pen.text((4, bottom + row * LINE_HEIGHT), text, colour, font_size=12)
+        pen.text((4, bottom + row * LINE_HEIGHT), text, colour, font=FONT)
     with replacing(file) as scratch:
         sheet.save(scratch, compress_level=1)
 
