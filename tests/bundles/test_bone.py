@@ -149,6 +149,11 @@ def test_exactly_the_intended_weights_reach_fine_tuning(bundle, wrists, settings
             assert torch.equal(value, before[name] if name.startswith("encoder") else untrained[name]), name
 
 
+def test_the_bundle_is_found_when_a_program_asks_the_parser_first(blank):
+    workflow = monai.bundle.create_workflow(config_file=str(blank / "configs/train.json"))
+    assert workflow.parser.get_parsed_content("models_dir") == str(blank.resolve() / "models")
+
+
 def test_the_paper_recipe_builds_the_papers_network(blank):
     workflow = monai.bundle.create_workflow(config_file=str(blank / "configs/train.json"))
     with torch.device("meta"):
