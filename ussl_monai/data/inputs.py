@@ -35,7 +35,7 @@ def list_inputs(
     masks: bool = False,
     need_labels: bool = False,
 ) -> Inputs:
-    """List the inputs without opening them. In a bare folder, earlier runs' masks and pictures are none.
+    """List the inputs without decoding them. Earlier runs' masks and pictures are not among them.
 
     Args:
         task: Labels are checked against it. It implies `need_labels`, which asks for a manifest.
