@@ -12,9 +12,9 @@ from ussl_monai.engines.run import Run, name_run
 from ussl_monai.engines.schedule import hold_then_decay
 from ussl_monai.engines.segmentation import MaskWriter
 from ussl_monai.engines.segmentation_scores import OverlapWriter
-from ussl_monai.engines.selection import KeepBest, StopIfDiverged
+from ussl_monai.engines.selection import KeepBest, SelectModel, StopIfDiverged
 from ussl_monai.engines.sliding_scores import ScoreWriter
-from ussl_monai.engines.threshold import discrete_masks, fit_threshold
+from ussl_monai.engines.threshold import discrete_masks, fit_threshold, list_operating_points
 from ussl_monai.engines.workflow import find_bundle_root
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "ReconstructionMonitor",
     "Run",
     "ScoreWriter",
+    "SelectModel",
     "StopIfDiverged",
     "SweepInferer",
     "begin",
@@ -43,6 +44,7 @@ __all__ = [
     "held_out_cases",
     "hold_then_decay",
     "keep_freed_memory",
+    "list_operating_points",
     "load_trained",
     "make_card",
     "mixed_precision",

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -66,12 +67,12 @@ def publish(
     exposure: Exposure,
     models_dir: str | Path,
     site_dir: str | Path,
-    scores: Mapping[str, Any] | None = None,
 ) -> None:
     """Install the trainer's network as `model.pt` or, if it has learnt no task, as `pretrained.pt`."""
     weights = run.folder / ("model.pt" if card.task else "pretrained.pt")
     save_weights(weights, trainer.network, parts=None if card.task else card.parts)
-    card.write(weights)
+    validation = getattr(trainer.state, "validation", {})
+    replace(card, validation=validation).write(weights)
     used = {
         split: [cast(Case, clip.record) for clip in group if clip.usable] for split, group in clips.items()
     }
@@ -87,5 +88,5 @@ def publish(
         training_seconds=round(trainer.state.times["COMPLETED"], 3),
         starting_weights=start.name,
         phantom=card.phantom,
-        **{**trainer.state.metrics, **(scores or {})},
+        **{**trainer.state.metrics, **validation},
     )

@@ -1,6 +1,7 @@
-"""What validation says of a segmentation model (section II-C)."""
+"""What validation says of a chosen model's threshold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,28 +9,59 @@ from monai.engines import SupervisedEvaluator
 from monai.networks import eval_mode, one_hot
 from skimage.filters import threshold_otsu
 
+from ussl_monai.data import LabelledDataset
+from ussl_monai.data.processes import gather
 from ussl_monai.engines.inferer import to_classes
 
 BINS = 256
 
 
-def fit_threshold(evaluator: SupervisedEvaluator) -> dict[str, float]:
-    """Store in a one-class network Otsu's threshold on the pooled probabilities of the evaluator's data.
+def fit_threshold(evaluator: SupervisedEvaluator) -> dict[str, Any]:
+    """Store in a one-class network Otsu's threshold on the pooled probabilities (paper B, section II-C).
 
     A mean of each image's own threshold would be dragged down by the empty ones.
     """
-    network, counts = evaluator.network, np.zeros(BINS)
-    with eval_mode(network):
-        for batch in evaluator.data_loader:
-            logits = evaluator.inferer(evaluator.prepare_batch(batch, evaluator.state.device)[0], network)
-            if logits.shape[1] > 1:
-                return {}
-            counts += np.histogram(logits.sigmoid().cpu().numpy(), BINS, range=(0, 1))[0]
+    counts = np.zeros(BINS)
+    for logits in _logits(evaluator):
+        if logits.shape[1] > 1:
+            return {}
+        counts += np.histogram(logits.sigmoid().numpy(), BINS, range=(0, 1))[0]
+    counts = gather(torch.from_numpy(counts)[None]).sum(dim=0).numpy()
+    threshold = evaluator.network.get_buffer("threshold")
     # Maps that are all one value have nothing to divide, and keep the threshold that they have.
     if np.count_nonzero(counts) > 1:
-        upper_edges = np.arange(1, BINS + 1) / BINS
-        network.get_buffer("threshold").fill_(threshold_otsu(hist=(counts, upper_edges)))
-    return {"threshold": float(network.get_buffer("threshold"))}
+        threshold.fill_(threshold_otsu(hist=(counts, np.arange(1, BINS + 1) / BINS)))
+    return {"threshold": float(threshold)}
+
+
+def list_operating_points(evaluator: SupervisedEvaluator) -> dict[str, Any]:
+    """For each sensitivity by clip that validation can show, the highest threshold that reaches it.
+
+    A clip is positive when any of its segments is, so its highest probability decides.
+    """
+    dataset: LabelledDataset = evaluator.data_loader.dataset  # type: ignore[attr-defined]
+    probabilities = gather(torch.cat(list(_logits(evaluator)))).double().sigmoid().flatten().tolist()
+    highest: tuple[dict[str, float], ...] = ({}, {})
+    for (clip, *_, target), probability in zip(dataset.samples, probabilities, strict=True):
+        highest[target][clip.record.image] = max(probability, highest[target].get(clip.record.image, 0))
+    negatives, positives = (np.array(list(clips.values())) for clips in highest)
+    points = [
+        {
+            "threshold": float(threshold),
+            "sensitivity": float(np.mean(positives >= threshold)),
+            "specificity": float(np.mean(negatives < threshold)),
+        }
+        for threshold in np.unique(positives)[::-1]
+    ]
+    return {"positives": len(positives), "negatives": len(negatives), "operating_points": points}
+
+
+def _logits(evaluator: SupervisedEvaluator) -> Iterator[torch.Tensor]:
+    for batch in evaluator.data_loader:
+        with eval_mode(evaluator.network):
+            images = evaluator.prepare_batch(batch, evaluator.state.device)[0]
+            logits = evaluator.inferer(images, evaluator.network)
+        yield logits.cpu()
 
 
 def discrete_masks(output: Mapping[str, torch.Tensor]) -> tuple[torch.Tensor, ...]:

@@ -1,7 +1,7 @@
 """The JSON file beside each set of weights. It holds nothing of patients or local paths."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +27,7 @@ class ModelCard:
         method: How it was pretrained, if it was.
         task: None for a pretrained encoder.
         phantom: Whether it, or the weights that it started from, learnt from simulated clips.
+        validation: Its validation scores and thresholds.
     """
 
     bundle: str
@@ -41,6 +42,7 @@ class ModelCard:
     phantom: bool
     recipe: str
     package_version: str
+    validation: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
     @classmethod
