@@ -52,6 +52,7 @@ class OverlapWriter:
         header = [
             "image",
             "patient",
+            "site",
             "frame",
             "class",
             "dice",
@@ -64,6 +65,7 @@ class OverlapWriter:
             [
                 s.record.image,
                 s.record.patient,
+                s.record.site,
                 s.frame + 1,
                 name,
                 o.dice,

@@ -62,8 +62,10 @@ class ScoreWriter:
             "clips_not_scored": len(verdicts) - len(scored),
         }
         write_json(self.run.folder / "metrics.json", metrics)
-        labels = [verdict.clip.record.label for verdict in verdicts]
-        write_predictions(self.run.folder, verdicts, task, phantom=phantom, extra={"label": labels})
+        records = [verdict.clip.record for verdict in verdicts]
+        extra = {name: [getattr(record, name) for record in records] for name in ("patient", "site", "label")}
+        extra["target"] = [self.task.target(record.label) if record.label else None for record in records]
+        write_predictions(self.run.folder, verdicts, task, phantom=phantom, extra=extra)
         log_scores(task.name, {"by_clip": by_clip, "by_segment": by_segment}, phantom=phantom)
         self.run.finish(task=task.name, phantom=phantom)
 
