@@ -1,28 +1,11 @@
 """The CSV files of a run."""
 
-import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ussl_monai.data import Task
-from ussl_monai.io.atomic import replacing
+from ussl_monai.io.spreadsheet import write_table
 from ussl_monai.metrics import Verdict
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def write_table(file: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with (
-        replacing(file) as scratch,
-        scratch.open("w", newline="", encoding="utf-8", errors="backslashreplace") as out,
-    ):
-        writer = csv.writer(out)
-        writer.writerow(header)
-        for row in rows:
-            writer.writerow(
-                f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row
-            )
 
 
 def describe_task(name: str, *, phantom: bool) -> str:
