@@ -12,19 +12,39 @@ from ussl_monai.data import PreparedClip, Task
 from ussl_monai.engines.evaluation import log_scores
 from ussl_monai.engines.run import Run
 from ussl_monai.io.atomic import write_json
-from ussl_monai.metrics import Verdict, score
-from ussl_monai.networks import ModelCard
+from ussl_monai.metrics import Verdict
+from ussl_monai.metrics.sliding import ClipScore, score_operating_point, summarise_clips
+from ussl_monai.reports.saliency import Saliency
+from ussl_monai.reports.scope import Scope
+from ussl_monai.reports.sliding_report import write_sliding_report
 from ussl_monai.reports.tables import write_predictions
 
 
 class ScoreWriter:
-    """Writes `metrics.json` and the predictions, from an engine that runs over `clips`' segments in order."""
+    """Writes metrics, predictions and the report, from an engine that runs over `clips`' segments in order.
 
-    def __init__(self, run: Run, clips: Sequence[PreparedClip], task: Task, card: ModelCard) -> None:
+    Args:
+        task: How this data's labels are read, which may differ from how the model's were written.
+        sensitivity: What the operating point had to reach in validation.
+        saliency: For the report's pictures, if it is to have any.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        scope: Scope,
+        clips: Sequence[PreparedClip],
+        task: Task,
+        *,
+        sensitivity: float = 0.95,
+        saliency: Saliency | None = None,
+    ) -> None:
         self.run = run
+        self.scope = scope
         self.clips = clips
         self.task = task
-        self.card = card
+        self.sensitivity = sensitivity
+        self.saliency = saliency
         self.probabilities: list[float] = []
 
     def attach(self, engine: SupervisedEvaluator) -> None:
@@ -40,33 +60,28 @@ class ScoreWriter:
         verdicts = [
             Verdict(clip, tuple(islice(remaining, len(clip.usable))), threshold) for clip in self.clips
         ]
-        scored = [(self.task.target(str(v.clip.record.label)), v) for v in verdicts if v.probabilities]
-        by_clip = score([(target, v.probability or 0, v.positive) for target, v in scored])
-        by_segment = score(
-            [
-                (target, *result)
-                for target, v in scored
-                for result in zip(v.probabilities, v.calls, strict=True)
-            ]
-        )
-        task, phantom = cast(Task, self.card.task), self.card.phantom
-        metrics = {
-            **{name: by_clip[name] for name in ("auc", "sensitivity", "specificity", "accuracy")},
-            "level": "clip",
+        scores = [
+            ClipScore(v, self.task.target(str(v.clip.record.label))) for v in verdicts if v.probabilities
+        ]
+        folder, card = self.run.folder, self.scope.model.card
+        task, phantom = cast(Task, card.task), card.phantom
+        metrics = summarise_clips(scores) | {
             "task": task.name,
             "phantom": phantom,
-            "split": self.run.settings["split"],
+            "split": self.scope.split,
             "threshold": threshold,
-            "by_clip": by_clip,
-            "by_segment": by_segment,
-            "clips_not_scored": len(verdicts) - len(scored),
+            "operating_point": score_operating_point(scores, card.validation, self.sensitivity),
+            "clips_not_scored": len(verdicts) - len(scores),
         }
-        write_json(self.run.folder / "metrics.json", metrics)
-        records = [verdict.clip.record for verdict in verdicts]
+        write_json(folder / "metrics.json", metrics)
+        records = [clip.record for clip in self.clips]
         extra = {name: [getattr(record, name) for record in records] for name in ("patient", "site", "label")}
         extra["target"] = [self.task.target(record.label) if record.label else None for record in records]
-        write_predictions(self.run.folder, verdicts, task, phantom=phantom, extra=extra)
-        log_scores(task.name, {"by_clip": by_clip, "by_segment": by_segment}, phantom=phantom)
+        write_predictions(folder, verdicts, task, phantom=phantom, extra=extra)
+        write_sliding_report(
+            folder / "report.html", self.scope.facts(self.clips), metrics, scores, self.saliency
+        )
+        log_scores(task.name, {level: metrics[level] for level in ("by_clip", "by_segment")}, phantom=phantom)
         self.run.finish(task=task.name, phantom=phantom)
 
 

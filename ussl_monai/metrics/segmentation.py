@@ -1,13 +1,19 @@
 """Scores of a set of segmented frames."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from ussl_monai.data import Record
+from ussl_monai.metrics.bootstrap import PatientBootstrap
+from ussl_monai.metrics.breakdown import by_site, patients_of, with_intervals
 from ussl_monai.metrics.overlap import Overlap
+
+_SCORES = ("dice", "jaccard")
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,15 @@ class FrameScore:
         """An `Overlap` attribute, over the classes that have it."""
         return mean_of(getattr(overlap, name) for overlap in self.classes)
 
+    def has(self, mask: str) -> bool:
+        """Whether the `true` or the `predicted` mask has anything in it."""
+        return any(getattr(overlap, mask) for overlap in self.classes)
+
+    @property
+    def rank(self) -> tuple[float, int]:
+        """Lower is worse: by Dice, and among equals by the pixels that are wrong."""
+        return self.mean("dice") or 0, -sum(o.predicted + o.true - 2 * o.shared for o in self.classes)
+
 
 def mean_of(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
@@ -31,35 +46,44 @@ def mean_of(values: Iterable[float | None]) -> float | None:
 
 def mean_overlap(scores: Sequence[FrameScore]) -> dict[str, float | None]:
     """Over frames. One that is empty in both masks has no score; a false positive in it scores 0."""
-    return {name: mean_of(score.mean(name) for score in scores) for name in ("dice", "jaccard")}
+    return {name: mean_of(score.mean(name) for score in scores) for name in _SCORES}
+
+
+def overlap_by_patient(scores: Sequence[FrameScore]) -> list[dict[str, float | None]]:
+    groups = defaultdict(list)
+    for patient, score in zip(patients_of(scores), scores, strict=True):
+        groups[patient].append(score)
+    return [mean_overlap(own) for own in groups.values()]
 
 
 def summarise(scores: Sequence[FrameScore], names: Sequence[str]) -> dict[str, Any]:
-    """A file whose patient is unknown counts as a patient of its own."""
-    by_patient = defaultdict(list)
-    for score in scores:
-        by_patient[score.record.patient or score.record.path].append(score)
-    patients = [mean_overlap(own) for own in by_patient.values()]
-    empty = [score for score in scores if not any(overlap.true for overlap in score.classes)]
-    false_positives = sum(any(overlap.predicted for overlap in score.classes) for score in empty)
-    by_image = mean_overlap(scores)
-    return {
-        **by_image,
+    overall, patients = _score_frames(scores), overlap_by_patient(scores)
+    counts = Counter((score.has("true"), score.has("predicted")) for score in scores)
+    confusion = [[counts[true, predicted] for predicted in (False, True)] for true in (False, True)]
+    return overall | {
         "level": "image",
-        "by_image": by_image | {"images": len(scores) - len(empty) + false_positives},
-        "by_patient": {name: mean_of(own[name] for own in patients) for name in by_image}
+        "by_image": {name: overall[name] for name in (*_SCORES, "images")},
+        "by_patient": {name: mean_of(own[name] for own in patients) for name in _SCORES}
         | {"patients": len(patients)},
         "by_class": {
-            name: {kind: mean_of(getattr(s.classes[index], kind) for s in scores) for kind in by_image}
+            name: _score_frames([replace(score, classes=(score.classes[index],)) for score in scores])
             for index, name in enumerate(names)
         },
+        "by_site": by_site(scores, _score_frames),
         "surface_distance_mm": _distances([score for score in scores if score.calibrated]),
         "surface_distance_px": _distances([score for score in scores if not score.calibrated]),
-        "missed_images": sum(
-            any(o.true for o in s.classes) and not any(o.predicted for o in s.classes) for s in scores
-        ),
-        "empty_images": {"images": len(empty), "false_positives": false_positives},
+        "confusion": confusion,
+        "missed_images": counts[True, False],
+        "empty_images": {"images": sum(confusion[0]), "false_positives": counts[False, True]},
     }
+
+
+def _score_frames(scores: Sequence[FrameScore]) -> dict[str, Any]:
+    bootstrap = PatientBootstrap(patients_of(scores))
+    values = {name: np.array([score.mean(name) for score in scores], float) for name in _SCORES}
+    estimates = {name: bootstrap.mean(values[name]) for name in _SCORES}
+    images = int(np.isfinite(values["dice"]).sum())
+    return with_intervals(estimates) | {"patients": estimates["dice"].patients, "images": images}
 
 
 def _distances(scores: Sequence[FrameScore]) -> dict[str, float | None] | None:

@@ -25,6 +25,7 @@ class Saliency:
     """Grad-CAM at `layer`, on a copy of the network, since MONAI's hooks cannot be removed."""
 
     def __init__(self, network: nn.Module, layer: str) -> None:
+        self.device = next(network.parameters()).device
         wrapped = _BothClasses(copy.deepcopy(network).requires_grad_(False))
         # Gradients are needed from the layer onward only.
         wrapped.network.get_submodule(layer).register_forward_pre_hook(
@@ -38,4 +39,4 @@ class Saliency:
     def __call__(self, mmode: torch.Tensor, *, positive: bool) -> NDArray[np.float32]:
         """Evidence for the given class in an M-mode (1, H, W), as (H, W) from 0 to 1."""
         with torch.enable_grad():
-            return self.cam(mmode[None], class_idx=int(positive))[0, 0].detach().cpu().numpy()
+            return self.cam(mmode[None].to(self.device), class_idx=int(positive))[0, 0].detach().cpu().numpy()
