@@ -11,8 +11,8 @@ from monai.transforms import Compose, Flipd, Lambdad, RandFlipd
 
 from ussl_monai.data import Cache, PreparedClip, identify, list_inputs
 from ussl_monai.data.describe import cache_key
-from ussl_monai.io import InputError
-from ussl_monai.transforms import ExtractMModesd, LoadClipd, load
+from ussl_monai.io import InputError, usable
+from ussl_monai.transforms import ExtractMModesd, LoadClipd
 
 
 def preprocessing(*more, **settings):
@@ -40,7 +40,7 @@ def brightest(clip):
 def test_a_clip_is_decoded_once_under_any_name_and_stays_on_disk(data, monkeypatch):
     first = prepare(data)
     (data / "b").rename(data / "c")
-    monkeypatch.setattr(load, "read_clip", lambda path: pytest.fail("decoded again"))
+    monkeypatch.setattr(usable, "read_clip", lambda path: pytest.fail("decoded again"))
     assert [clip.stack for clip in prepare(data)] == [clip.stack for clip in first]
     assert all(clip.stack.is_file() and not clip.sources for clip in first)
 

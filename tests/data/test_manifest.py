@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from ussl_monai.data.manifest import Record, read_manifest
+from ussl_monai.data.task import Task
 from ussl_monai.io import InputError
 
 CLEAN = """image,label,patient,split,site,fps,pleura_x0,pleura_x1
@@ -151,9 +152,9 @@ clips/gone.dcm,present,1,test,,10,
 ,,3,,,1.5,x
 """
     with pytest.raises(InputError) as caught:
-        read(text, check_label=lambda label: None if label == "present" else f"label '{label}' is unknown")
+        read(text, check_labels=Task.from_settings(None, None).problems)
     for problem in [
-        "rows 2, 4: label 'maybe' is unknown",
+        "rows 2, 4: label 'maybe' is neither",
         "row 2: fps 'fast'",
         "rows 2, 3: patient '1' is in test and train",
         "rows 2, 4: 'clips/a.dcm' is listed more than once",

@@ -36,7 +36,6 @@ def test_another_column_keeps_its_own_words():
     [
         (None, ["yes", "no"], "--positive_label"),
         ("y", ["yes", "no"], "holds: yes, no"),
-        ("yes", ["yes", "no", "no", "maybe"], "row 5: label 'maybe'"),
         ("yes", [None], "no labels"),
     ],
 )

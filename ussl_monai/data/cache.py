@@ -1,20 +1,23 @@
 """Decoding each clip once."""
 
-import json
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from ussl_monai.data.cases import Case
 from ussl_monai.data.describe import cache_key
+from ussl_monai.data.notes import read_note, remove_leftovers
 from ussl_monai.data.prepare import Prepared, Preprocessing
 from ussl_monai.data.threads import map_ahead
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import replacing, write_json
-from ussl_monai.io.digest import digest, digest_file
+from ussl_monai.io.digest import digest, digest_file, file_stamp
 
 Kind = TypeVar("Kind", bound=Prepared)
 
@@ -41,32 +44,52 @@ class Cache(Generic[Kind]):
 
     def prepare(self, cases: Sequence[Case]) -> list[Kind]:
         """One result for each case, in order."""
-        results = map_ahead(self._fetch, cases)
-        clips = list(tqdm(results, "Preparing", len(cases), unit="clip", delay=1, mininterval=1))
+        remove_leftovers(self.folder)
+        found = [self._find(case) for case in cases]
+        new = [case for case, clip in zip(cases, found, strict=True) if clip is None]
+        results = map_ahead(self._make, new, size=Case.decoded_bytes, threads=torch.get_num_threads())
+        made = iter(list(tqdm(results, "Preparing", len(new), unit="clip", delay=1, mininterval=1)))
+        clips = [clip or next(made) for clip in found]
         if not self.skip_unreadable:
             refuse_unreadable(clips)
         return clips
 
-    def _fetch(self, case: Case) -> Kind:
-        if case.skip or not case.digest:
-            return self.kind.of(case, self.preprocessing)
-        name = digest(case.digest, case.hints, case.mask and digest_file(case.mask))[:32]
-        index, stack = self.folder / f"{name}.json", self.folder / f"{name}.npy"
-        if index.exists():
-            entry = json.loads(index.read_text(encoding="utf-8"))
-            if entry["reason"]:
-                return self.kind(case, "skipped", entry["reason"])
-            if stack.exists():
-                return self.kind.from_index(case, stack, entry["index"])
+    def _index_file(self, case: Case) -> Path | None:
+        """None for a case that is not to be cached, or whose files cannot be read."""
+        if case.digest and not case.skip:
+            with suppress(OSError):
+                name = digest(case.digest, case.hints, case.mask and digest_file(case.mask))
+                return self.folder / f"{name[:32]}.json"
+        return None
 
+    def _find(self, case: Case) -> Kind | None:
+        index = self._index_file(case)
+        if not index or not (entry := read_note(index)):
+            return None
+        if entry["reason"]:
+            return self.kind(case, "skipped", entry["reason"])
+        stack = index.with_suffix(".npy")
+        whole = stack.exists() and stack.stat().st_size == entry["bytes"]
+        return self.kind.from_index(case, stack, entry["index"]) if whole else None
+
+    def _make(self, case: Case) -> Kind:
+        index = self._index_file(case)
         clip = self.kind.of(case, self.preprocessing)
-        if clip.status == "unreadable":
+        if not index or clip.status == "unreadable":
             return clip
+        # Otherwise the new pixels would be filed under the old content's name.
+        if digest(file_stamp(case.path)) != case.stamp or self._index_file(case) != index:
+            return self.kind(case, "unreadable", "it changed during this run. Run again.")
+        stack, size = index.with_suffix(".npy"), 0
         if isinstance(clip.stack, np.ndarray):
-            with replacing(stack) as scratch:
-                np.save(scratch, clip.stack)
+            with replacing(stack) as scratch, scratch.open("wb") as file:
+                np.save(file, clip.stack)
+                file.flush()
+                # After a power cut, a file that was not synced can have its full length and hold zeros.
+                os.fsync(file.fileno())
+                size = file.tell()
         # The index comes last: an entry that a killed run left half made does not exist.
-        write_json(index, {"reason": clip.reason, "index": clip.index()})
+        write_json(index, {"reason": clip.reason, "index": clip.index(), "bytes": size})
         return clip if clip.reason else self.kind.from_index(case, stack, clip.index())
 
 

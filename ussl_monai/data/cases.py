@@ -1,6 +1,5 @@
 """Whose clip each input is, and which content it has under whatever name."""
 
-import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from tqdm import tqdm
 
 from ussl_monai.data.inputs import Inputs
 from ussl_monai.data.manifest import Record
+from ussl_monai.data.notes import code_digest, read_note
 from ussl_monai.io import InputError, read_header
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest, digest_file, file_stamp
@@ -25,12 +25,14 @@ class Case(Record):
     """A record with the digest of its file's bytes, and its patient wherever anything tells.
 
     The digest is empty if not even the header can be read. `alias` is DICOM's PatientID, which ties
-    a person's clips together when a manifest calls them something else.
+    a person's clips together when a manifest calls them something else. `stamp` changes if the file has
+    changed since it was digested.
     """
 
     digest: str = ""
     alias: str | None = None
     phantom: bool = False
+    stamp: str = ""
 
     @property
     def marks(self) -> list[str]:
@@ -46,30 +48,37 @@ def identify(inputs: Inputs, cache_dir: str | Path, patient_from: str | None = N
     records = tqdm(inputs.records, desc="Reading headers", unit="clip", delay=2, leave=False)
     surveyed = [(record, *_survey(record.path, Path(cache_dir) / "files")) for record in records]
     names: defaultdict[str | None, set[str]] = defaultdict(set)
-    for record, _, alias, _ in surveyed:
+    for record, _, alias, *_ in surveyed:
         if alias and record.patient:
             names[alias].add(record.patient)
     cases = []
-    for record, content, stated, phantom in surveyed:
+    for record, content, stated, phantom, stamp in surveyed:
         # An ID that several of the manifest's patients share is an anonymiser's placeholder.
         alias = stated if len(names[stated]) < 2 else None
         patient = record.patient or next(iter(names[alias]), alias) or _apply_rule(patient_from, record.image)
         cases.append(
-            Case(**{**vars(record), "patient": patient}, digest=content, alias=alias, phantom=phantom)
+            Case(
+                **{**vars(record), "patient": patient},
+                digest=content,
+                alias=alias,
+                phantom=phantom,
+                stamp=stamp,
+            )
         )
     return cases
 
 
-def _survey(path: Path, folder: Path) -> tuple[str, str | None, bool]:
+def _survey(path: Path, folder: Path) -> tuple[str, str | None, bool, str]:
     try:
-        note = folder / f"{digest(file_stamp(path))}.json"
-        if note.exists():
-            return tuple(json.loads(note.read_text(encoding="utf-8")))
+        stamp = digest(file_stamp(path))
+        note = folder / f"{digest(stamp, code_digest())}.json"
+        if known := read_note(note):
+            return tuple(known)
         header = read_header(path)
-        facts = digest_file(path), header.patient, header.phantom
+        facts = digest_file(path), header.patient, header.phantom, stamp
     except (InputError, OSError):
         # Decoding meets the same fault, and reports it with the other unreadable files.
-        return "", None, False
+        return "", None, False, ""
     write_json(note, facts)
     return facts
 

@@ -12,11 +12,9 @@ import numpy as np
 import torch
 from monai.transforms import Compose, Randomizable
 
+from ussl_monai.data.notes import code_digest
 from ussl_monai.io import InputError
 from ussl_monai.io.digest import digest, digest_file
-
-_PACKAGE = Path(__file__).parents[1]
-_EXTRACTION_CODE = ("io/*.py", "mmode/*.py", "transforms/load.py", "data/prepare.py")
 
 
 def describe(value: object, *, code: bool = False) -> object:
@@ -69,8 +67,7 @@ def describe(value: object, *, code: bool = False) -> object:
 
 
 def cache_key(transform: object) -> str:
-    own_code = [digest_file(path) for pattern in _EXTRACTION_CODE for path in sorted(_PACKAGE.glob(pattern))]
-    return digest(describe(transform, code=True), own_code)
+    return digest(describe(transform, code=True), code_digest())
 
 
 def _name(definition: object) -> str:

@@ -9,7 +9,9 @@ from pathlib import Path
 from ussl_monai.data.cells import parse_bounds, parse_fps, parse_frames
 from ussl_monai.data.table import UNCOMPUTED, Row, column_name, read_table
 from ussl_monai.io import InputError
+from ussl_monai.io.memory import grey_bytes
 from ussl_monai.io.paths import PathFinder, is_full_path
+from ussl_monai.io.patients import real_patient
 from ussl_monai.io.problems import Problem, report
 
 _COLUMNS = ("image", "patient", "split", "site", "fps", "pleura_x0", "pleura_x1")
@@ -34,6 +36,7 @@ class Record:
         mask: The file that `label` names, in a manifest of masks.
         empty_frames: Indices, from 0, of frames that were checked and have nothing to segment.
         skip: Why a run leaves it out unread.
+        missing: Which of its files was not found, for a run that goes on without it.
     """
 
     image: str
@@ -48,11 +51,16 @@ class Record:
     mask: Path | None = None
     empty_frames: tuple[int, ...] = ()
     skip: str | None = None
+    missing: str | None = None
 
     @property
     def hints(self) -> dict[str, object]:
         """What the manifest tells the preprocessing."""
         return {"fps": self.fps, "pleura_x": self.pleura_x, "empty_frames": self.empty_frames}
+
+    def decoded_bytes(self) -> int:
+        """What reading it will take in memory, from the file's header."""
+        return 0 if self.skip else grey_bytes(self.path)
 
 
 def read_manifest(
@@ -61,15 +69,17 @@ def read_manifest(
     *,
     label_column: str = "label",
     require_label: bool = False,
-    check_label: Callable[[str], str | None] | None = None,
+    check_labels: Callable[[list[Record]], list[Problem]] = lambda records: [],
     masks: bool = False,
+    keep_missing: bool = False,
 ) -> list[Record]:
     """Read and check a manifest, opening none of the clips.
 
     Args:
         require_label: Whether `label_column` must exist. Its cells may be blank either way.
-        check_label: Says what is wrong with a label that is not blank, or returns None.
+        check_labels: Says what is wrong with the labels, seeing all of them.
         masks: Whether labels are the paths of mask files.
+        keep_missing: Return the rows of files that are not found, if nothing else is wrong.
 
     Raises:
         InputError: With every problem found, each with its rows.
@@ -97,13 +107,12 @@ def read_manifest(
         record = _record(row.number, cells, label, finder, faults)
         if masks:
             record = _with_mask(record, cells.get("empty_frames"), finder, faults)
-        if record.label and check_label and (fault := check_label(record.label)):
-            faults.append(fault)
         records.append(record)
         problems += [([row.number], fault) for fault in faults]
-    problems += _across_rows(records)
-    if problems:
-        raise InputError(report(path, problems))
+    problems += [*check_labels(records), *_across_rows(records)]
+    missing = [(_rows([record]), record.missing) for record in records if record.missing]
+    if problems or (missing and not keep_missing):
+        raise InputError(report(path, problems + missing))
     return records
 
 
@@ -123,8 +132,8 @@ def _cells(row: Row, columns: tuple[str, ...], used: list[str], faults: list[str
 
 
 def _record(number: int, cells: dict[str, str], label: str, finder: PathFinder, faults: list[str]) -> Record:
-    image, path = _image(cells.get("image", ""), finder, faults)
-    patient, split = cells.get("patient"), cells.get("split")
+    image, path, missing = _file(cells.get("image", ""), finder, faults)
+    patient, split = real_patient(cells.get("patient")), cells.get("split")
     if patient and re.fullmatch(r"\d[.,]\d+E\+\d+", patient):
         faults.append(f"a spreadsheet has rounded patient '{patient}'; enter the IDs again as text")
     if split and split.casefold() not in _SPLITS:
@@ -139,12 +148,16 @@ def _record(number: int, cells: dict[str, str], label: str, finder: PathFinder, 
         site=cells.get("site"),
         fps=parse_fps(cells["fps"], faults) if "fps" in cells else None,
         pleura_x=parse_bounds(cells.get("pleura_x0"), cells.get("pleura_x1"), faults),
+        missing=missing,
     )
 
 
 def _with_mask(record: Record, empty_frames: str | None, finder: PathFinder, faults: list[str]) -> Record:
     if record.label:
-        record = replace(record, mask=_image(record.label, finder, faults)[1])
+        _, mask, missing = _file(record.label, finder, faults)
+        record = replace(
+            record, mask=mask, missing=" and ".join(filter(None, [record.missing, missing])) or None
+        )
     if empty_frames:
         # Checked frames make a sweep labelled even if it has no mask.
         frames = parse_frames(empty_frames, faults)
@@ -152,9 +165,9 @@ def _with_mask(record: Record, empty_frames: str | None, finder: PathFinder, fau
     return record
 
 
-def _image(text: str, finder: PathFinder, faults: list[str]) -> tuple[str, Path]:
-    """The name is empty if there is no such file."""
-    text = text.strip('"')  # As Windows' "Copy as path" leaves it.
+def _file(text: str, finder: PathFinder, faults: list[str]) -> tuple[str, Path, str | None]:
+    """The name, which is empty after a fault; the path; and what to say if there is no such file."""
+    text = re.sub(r'^"(.*)"$', r"\1", text)  # As Windows' "Copy as path" leaves it.
     path = finder.find(text)
     if not text:
         faults.append("image is blank; name the file or remove the row")
@@ -162,25 +175,30 @@ def _image(text: str, finder: PathFinder, faults: list[str]) -> tuple[str, Path]
         advice = (
             f"write paths relative to {finder.root}" if is_full_path(text) else f"looked in {finder.root}"
         )
-        faults.append(f"file '{text}' not found; {advice}")
+        return text, finder.root / text, f"file '{text}' not found; {advice}"
     elif path.is_dir():
         faults.append(f"'{text}' is a folder; list each clip in a row of its own")
     elif name := finder.name(path):
-        return name, finder.root / name
+        return name, finder.root / name, None
     else:
-        return text, path
-    return "", finder.root
+        return text, path, None
+    return "", finder.root, None
+
+
+def spelling(patient: str) -> str:
+    """The same for IDs that may be one person's, typed twice or changed by a spreadsheet."""
+    return patient.casefold().lstrip("0")
 
 
 def _across_rows(records: list[Record]) -> Iterator[Problem]:
-    for same in _groups((r.path.resolve(), r) for r in records if r.image):
+    for same in _groups((r.path.resolve(), r) for r in records if r.image and not r.missing):
         if len(same) > 1:
             yield _rows(same), f"'{same[0].image}' is listed more than once; keep one row"
     for same in _groups((r.patient, r) for r in records if r.patient and r.split):
         if len(splits := sorted({str(r.split) for r in same})) > 1:
             yield _rows(same), f"patient '{same[0].patient}' is in {' and '.join(splits)}; choose one split"
     # One person under two spellings could land in two splits.
-    for same in _groups((r.patient.casefold().lstrip("0"), r) for r in records if r.patient):
+    for same in _groups((spelling(r.patient), r) for r in records if r.patient):
         if len(names := sorted({f"'{r.patient}'" for r in same})) > 1:
             yield (
                 _rows(same),

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ussl_monai.data.manifest import Record
 from ussl_monai.io import InputError
-from ussl_monai.io.errors import causes
-from ussl_monai.transforms import UnusableClipError
+from ussl_monai.io.usable import failure
 
 Preprocessing = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -38,15 +37,12 @@ class Prepared(ABC):
     def of(cls, record: Record, preprocessing: Preprocessing, **hints: object) -> Self:
         if record.skip:
             return cls(record, "skipped", record.skip)
+        if record.missing:
+            return cls(record, "unreadable", record.missing)
         try:
             output = preprocessing({"image": record.path, "mask": record.mask, **record.hints, **hints})
         except Exception as error:
-            for cause in causes(error):
-                if isinstance(cause, UnusableClipError):
-                    return cls(record, "skipped", str(cause))
-                if isinstance(cause, InputError):
-                    return cls(record, "unreadable", str(cause).removeprefix(f"{record.path}: "))
-            raise
+            return cls(record, *failure(error, record.path))
         return cls.from_output(record, output)
 
     @classmethod

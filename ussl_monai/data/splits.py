@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock
 
 from ussl_monai.data.cases import HOW_TO_STATE_PATIENTS, Case
+from ussl_monai.data.links import adopt_copies, linked_patients, refuse_parted_copies, stated_splits
 from ussl_monai.data.manifest import Record
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
@@ -37,7 +38,7 @@ class Assignment:
     """A bundle's append-only record of each patient's split. A manifest's `split` column wins over it.
 
     It also records whose each clip and DICOM PatientID is, so that a person keeps their split when
-    files are renamed or a manifest gives them another ID.
+    files are renamed or a manifest gives them another ID. Patients who share a clip are dealt as one.
     """
 
     def __init__(self, site_dir: str | Path) -> None:
@@ -97,10 +98,11 @@ class Assignment:
         self.file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.file.with_suffix(".lock")):
             self._load()
+            before = dict(self.patients), dict(self.marks)
             yield
-            write_json(
-                self.file, {"format_version": FORMAT_VERSION, "patients": self.patients, "marks": self.marks}
-            )
+            if (self.patients, self.marks) != before:
+                record = {"format_version": FORMAT_VERSION, "patients": self.patients, "marks": self.marks}
+                write_json(self.file, record)
 
     def _known(self, cases: Sequence[Case]) -> list[Case]:
         """The cases with whatever the manifest and the record already say of patient and split."""
@@ -108,15 +110,12 @@ class Assignment:
             replace(case, patient=self._owner(case) or case.patient) if case.patient == case.alias else case
             for case in cases
         ]
-        stated: dict[str, str] = {}
-        for case in cases:
-            # The manifest reader checks this too, but cannot see patients that come from DICOM.
-            if case.patient and case.split and stated.setdefault(case.patient, case.split) != case.split:
-                raise InputError(
-                    f"Row {case.row} of the manifest puts patient '{case.patient}' in {case.split}, and an "
-                    f"earlier row in {stated[case.patient]}. Choose one split."
-                )
+        cases = adopt_copies(cases)
+        stated = stated_splits(cases)
         splits = self._inherited(cases, stated) | self.patients | stated
+        for patient, kin in linked_patients(cases).items():
+            if patient not in splits and (placed := [splits[other] for other in kin if other in splits]):
+                splits[patient] = placed[0]
         return [replace(case, split=splits.get(case.patient)) if case.patient else case for case in cases]
 
     def _owner(self, case: Case) -> str | None:
@@ -144,23 +143,23 @@ class Assignment:
         """Give each new patient in `strata` to the split furthest below its share of their stratum."""
         placed = {case.patient: case.split for case in cases if case.split}
         counts = Counter((strata[patient], split) for patient, split in placed.items() if patient in strata)
+        linked, dealt = linked_patients(cases), set[str]()
         for patient in sorted(strata.keys() - placed.keys(), key=digest):
+            if patient in dealt:
+                continue
             fullness = {split: counts[strata[patient], split] / share for split, share in SHARES.items()}
-            self.patients[patient] = split = min(fullness, key=fullness.__getitem__)
-            counts[strata[patient], split] += 1
+            split = min(fullness, key=fullness.__getitem__)
+            for member in linked.get(patient, [patient]):
+                self.patients[member] = split
+                dealt.add(member)
+                if member in strata:
+                    counts[strata[member], split] += 1
 
     def _settle(self, cases: Sequence[Case], otherwise: str | None) -> Splits:
         settled = [replace(c, split=c.split or self.patients.get(c.patient or "", otherwise)) for c in cases]
-        first_copy: dict[str, Case] = {}
+        refuse_parted_copies(settled)
         for case in settled:
-            if not case.digest:
-                continue
-            if case.split and (twin := first_copy.setdefault(case.digest, case)).split != case.split:
-                raise InputError(
-                    f"{twin.image} ({twin.split}) and {case.image} ({case.split}) are the same clip. "
-                    "Remove one, or give both the same patient."
-                )
-            if case.patient and case.split:
+            if case.digest and case.patient and case.split:
                 self.patients.setdefault(case.patient, case.split)
                 for mark in case.marks:
                     self.marks.setdefault(mark, case.patient)

@@ -11,6 +11,7 @@ from typing import Any
 import charset_normalizer
 
 from ussl_monai.io.errors import Refusal, reading
+from ussl_monai.io.spreadsheet import unescape
 
 _SAVE_AS = "Save it as xlsx or CSV UTF-8"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -82,7 +83,9 @@ def _header(rows: list[Row], key_column: str) -> Row | None:
 
 
 def _numbered(lines: list[list[str]]) -> list[Row]:
-    rows = (Row(n, tuple(_PADDING.sub("", cell) for cell in line)) for n, line in enumerate(lines, 1))
+    rows = (
+        Row(n, tuple(unescape(_PADDING.sub("", cell)) for cell in line)) for n, line in enumerate(lines, 1)
+    )
     return [row for row in rows if any(row.cells)]
 
 

@@ -8,6 +8,7 @@ from typing import Self
 from ussl_monai.data.manifest import Record
 from ussl_monai.data.table import column_name
 from ussl_monai.io import InputError
+from ussl_monai.io.problems import Problem
 
 SLIDING_COLUMN = "label"
 _YES_OR_NO = {"0", "1", "yes", "no", "y", "n", "true", "false"}
@@ -70,7 +71,7 @@ class Task:
         return f"label '{label}' is neither '{self.positive}' nor '{self.negative}'"
 
     def completed(self, records: Sequence[Record]) -> Self:
-        """This task with its negative value taken from the labels."""
+        """This task with its negative value taken from the labels: the commonest other one."""
         counts = Counter(record.label.casefold() for record in records if record.label)
         if not counts:
             raise InputError(f"Column '{self.column}' of the manifest has no labels. Fill some in.")
@@ -82,10 +83,12 @@ class Task:
                 f"Column '{self.column}' needs the positive label '{self.positive}' and one other value, "
                 f"but holds: {', '.join(list(counts)[:10])}. Check --positive_label."
             )
-        task = replace(self, negative=others[0])
-        wrong = [
-            f"  row {r.row}: {problem}" for r in records if r.label and (problem := task.problem(r.label))
-        ]
-        if wrong:
-            raise InputError("\n".join([f"Column '{self.column}' must have two values only.", *wrong[:25]]))
-        return task
+        return replace(self, negative=others[0])
+
+    def problems(self, records: Sequence[Record]) -> list[Problem]:
+        """All that is wrong with a manifest's labels."""
+        try:
+            task = self.completed(records)
+        except InputError as error:
+            return [([], str(error))]
+        return [([r.row or 0], fault) for r in records if r.label and (fault := task.problem(r.label))]

@@ -1,27 +1,44 @@
 """Decoding several clips at once, in bounded memory."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-import torch
+from ussl_monai.io.memory import release_freed_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each thread holds one decoded clip.
 MAX_THREADS = 8
+# Of grey frames. A clip's mask, or its M-modes, can take as much again.
+MAX_BYTES = 1_200_000_000
 
 
-def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order. Unlike `Executor.map` it runs only a little ahead, so they cannot pile up."""
-    threads = min(torch.get_num_threads(), MAX_THREADS)
+def map_ahead(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    size: Callable[[Item], int] = lambda item: 0,
+    threads: int | None = None,
+) -> Iterator[Result]:
+    """Results in order. Unlike `Executor.map` it runs only a little ahead, so they cannot pile up.
+
+    An item's `size` in bytes counts from its start until the caller asks for the result after its own.
+    One that is larger than `MAX_BYTES` therefore has the memory to itself.
+    """
+    threads = min(threads or os.cpu_count() or 1, MAX_THREADS)
     pending: deque[Future[Result]] = deque()
+    sizes: deque[int] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            sizes.append(size(item))
+            while pending and (len(pending) > 2 * threads or sum(sizes) > MAX_BYTES):
                 yield pending.popleft().result()
+                sizes.popleft()
+            if sizes[-1] > MAX_BYTES / 2:
+                release_freed_memory()
+            pending.append(pool.submit(function, item))
         while pending:
             yield pending.popleft().result()

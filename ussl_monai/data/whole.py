@@ -50,4 +50,9 @@ class ReadAhead:
         return len(self.dataset)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return map_ahead(self.dataset.__getitem__, range(len(self)))
+        return map_ahead(
+            self.dataset.__getitem__,
+            range(len(self)),
+            size=lambda index: self.dataset.data[index].decoded_bytes(),
+            threads=torch.get_num_threads(),
+        )

@@ -1,17 +1,20 @@
 """Masks and pictures, from an engine that takes one sweep an iteration."""
 
+import filecmp
 import logging
-from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from ignite.engine import Events
 from monai.engines import SupervisedEvaluator
 from numpy.typing import NDArray
 
-from ussl_monai.data import Inputs, MaskTask, PreparedSweep, Splits
+from ussl_monai.data import Inputs, MaskTask, PreparedSweep, Record, Splits
 from ussl_monai.engines.run import Run, mirrored
-from ussl_monai.io import Clip, InputError, read_clip, read_header, read_mask, write_mask, write_volume
+from ussl_monai.io import Clip, Header, read_clip, read_header, write_mask, write_volume
 from ussl_monai.io.digest import digest_file
+from ussl_monai.io.memory import release_freed_memory
 from ussl_monai.reports.overlay import draw_overlay
 from ussl_monai.reports.tables import describe_task, write_table
 from ussl_monai.transforms import Original
@@ -42,16 +45,19 @@ class MaskWriter:
         sweep: PreparedSweep = engine.state.batch["clip"]
         row: dict[str, object] = {"image": sweep.record.image, "status": sweep.status, "reason": sweep.reason}
         if sweep.original:
+            header = read_header(sweep.record.path)
             # Taken out of the engine, which would hold it while the next sweep is decoded.
-            row |= self._write(sweep, sweep.original, engine.state.output.pop("pred").numpy())
+            row |= self._write(sweep, sweep.original, header, engine.state.output.pop("pred").numpy())
+            if not header.opens_in_viewers:
+                row["volume"] = self._write_grey(sweep.record)
         self.rows.append(row | {"task": describe_task(self.task.name, phantom=self.phantom)})
         self.sweeps.append(PreparedSweep(sweep.record, sweep.status, sweep.reason, frames=sweep.frames))
 
     def _write(
-        self, sweep: PreparedSweep, original: Original, classes: NDArray[np.uint8]
+        self, sweep: PreparedSweep, original: Original, header: Header, classes: NDArray[np.uint8]
     ) -> dict[str, object]:
         folder, record, clip = self.run.folder, sweep.record, original.clip
-        as_png = clip.is_still and max(self.task.values) < 256
+        as_png = header.is_picture and clip.is_still and max(self.task.values) < 256
         files = {"mask": mirrored("masks", record.image, ".png" if as_png else ".nii.gz")}
         if self.pictures:
             files["picture"] = mirrored("pictures", record.image, ".png")
@@ -63,26 +69,29 @@ class MaskWriter:
                 self.task.names,
                 phantom=self.phantom,
             )
-        mask = _with_values(classes, self.task.values)
-        self._keep_if_different(files["mask"], mask, clip)
-        write_mask(folder / files["mask"], mask, clip, indexed=len(self.task.names) > 1)
-        if not clip.is_still and not read_header(record.path).opens_in_viewers:
-            files["volume"] = mirrored("masks", record.image, ".grey.nii.gz")
-            write_volume(folder / files["volume"], read_clip(record.path))
+        self._write_mask(files["mask"], _with_values(classes, self.task.values), clip)
         return {**files, "frames": len(classes), "frames_with_mask": int(classes.any(axis=(1, 2)).sum())}
 
-    def _keep_if_different(self, name: str, mask: NDArray, clip: Clip) -> None:
+    def _write_mask(self, name: str, mask: NDArray, clip: Clip) -> None:
         """Users correct predicted masks in place, and a repeated run must not cost them that work."""
         file = self.run.folder / name
-        if not file.exists():
-            return
-        with suppress(InputError):
-            if np.array_equal(read_mask(file, clip), mask):
-                return
-        kept = self.run.folder / "previous" / digest_file(file)[:12] / name
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        file.replace(kept)
-        logger.warning("%s differs from the new mask, and is kept as %s", name, kept)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".", dir=file.parent) as scratch:
+            new = Path(scratch) / file.name
+            write_mask(new, mask, clip, indexed=len(self.task.names) > 1)
+            if file.exists() and not filecmp.cmp(file, new, shallow=False):
+                kept = self.run.folder / "previous" / digest_file(file)[:12] / name
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(kept)
+                logger.warning("%s differs from the new mask, and is kept as %s", name, kept)
+            new.replace(file)
+
+    def _write_grey(self, record: Record) -> str:
+        """Decoded again once its mask is freed: keeping the frames would double a long sweep's memory."""
+        name = mirrored("masks", record.image, ".grey.nii.gz")
+        release_freed_memory()
+        write_volume(self.run.folder / name, read_clip(record.path))
+        return name
 
     def finish(self, name: str = "all", splits: Splits | None = None) -> None:
         rows = [[row.get(column) for column in self.columns] for row in self.rows]

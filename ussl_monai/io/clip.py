@@ -45,13 +45,15 @@ class Header:
     """What a file says about itself without decoding its pixels.
 
     Attributes:
-        patient: DICOM PatientID.
+        patient: DICOM PatientID, unless it is a placeholder.
         phantom: Whether this package simulated the clip.
         not_b_mode: What the picture is instead, such as "colour Doppler". None where the file does not say.
         opens_in_viewers: Whether ITK-SNAP and Slicer open this kind of file. If not, see `write_volume`.
+        is_picture: Whether it is a PNG, JPEG, BMP or TIFF file, which has no place in space.
     """
 
     patient: str | None = None
     phantom: bool = False
     not_b_mode: str | None = None
     opens_in_viewers: bool = True
+    is_picture: bool = False

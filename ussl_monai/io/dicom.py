@@ -32,9 +32,19 @@ def read_dicom_header(file: BinaryIO) -> Header:
     return dicom_tags.header(_parse(file)[0])
 
 
+def dicom_size(file: BinaryIO) -> tuple[int, int, int]:
+    """(W, H, T), as the header declares it."""
+    dataset, _ = _parse(file)
+    return dataset.Columns, dataset.Rows, _declared_frames(dataset)
+
+
+def _declared_frames(dataset: Dataset) -> int:
+    return int(dataset.get("NumberOfFrames") or 1)
+
+
 def read_dicom(file: BinaryIO) -> Clip:
     dataset, file = _parse(file)
-    count = int(dataset.get("NumberOfFrames") or 1)
+    count = _declared_frames(dataset)
     check_size(count, dataset.Rows, dataset.Columns)
     syntax = dataset.file_meta.get("TransferSyntaxUID")
     spacing, grid = dicom_tags.spacing_mm(dataset), viewer_grid(dataset)

@@ -10,6 +10,7 @@ from pydicom.multival import MultiValue
 
 from ussl_monai.io import timing
 from ussl_monai.io.clip import PHANTOM_MANUFACTURER, Header
+from ussl_monai.io.patients import real_patient
 
 # PS3.3 C.8.5.5.1: Region Spatial Format, Region Data Type and Physical Units
 _FORMAT_2D, _FORMAT_M_MODE, _FORMAT_SPECTRAL = 1, 2, 3
@@ -23,7 +24,7 @@ _COLOUR_BITS = 0x0010 | 0x0100  # Velocity, power
 
 def header(dataset: Dataset) -> Header:
     return Header(
-        patient=_text(dataset, "PatientID") or None,
+        patient=real_patient(_text(dataset, "PatientID")),
         phantom=_text(dataset, "Manufacturer") == PHANTOM_MANUFACTURER,
         not_b_mode=_not_b_mode(dataset),
         opens_in_viewers=dataset.file_meta.get("TransferSyntaxUID") not in uid.MPEGTransferSyntaxes,

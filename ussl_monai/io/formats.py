@@ -19,6 +19,12 @@ class Format:
 
 DICOM = Format("dicom")
 GZIP = b"\x1f\x8b"
+CLIP_SUFFIXES = (
+    *(".dcm", ".dicom", ".ima"),
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".gif"),
+    *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"),
+    *(".nii", ".nii.gz", ".nrrd", ".mha"),
+)
 
 # The header's length in either byte order, then the magic of version 1 or 2
 _NIFTI = rb"(\x5c\x01\0\0|\0\0\x01\x5c).{340}n\+1\0|(\x1c\x02\0\0|\0\0\x02\x1c)n\+2\0"

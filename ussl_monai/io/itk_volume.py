@@ -1,7 +1,10 @@
 """NRRD and MetaImage, through ITK, which holds the whole volume in memory."""
 
+import functools
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -26,18 +29,28 @@ def open_with_itk(path: Path, file: BinaryIO, name: str) -> Volume:
     # The voxels could change without the header, and a cache would not notice.
     if re.search(_DETACHED[name], file.read(_HEADER_BYTES)):
         raise Refusal("this header keeps its voxels in another file", "Save it as one .nrrd, .mha or .nii.gz")
-    with _ITK:
+    with _itk(name):
         reader = (itk.NrrdImageIO if name == "NRRD" else itk.MetaImageIO).New()
+        reader.SetFileName(str(path))
+        reader.ReadImageInformation()
+        size = three_axes(tuple(map(reader.GetDimensions, range(reader.GetNumberOfDimensions()))))
+    channels = reader.GetNumberOfComponents()
+
+    @functools.cache
+    def voxels() -> NDArray:
+        with _itk(name):
+            return _voxels(path, reader).reshape(size[::-1] + ((channels,) if channels > 1 else ()))
+
+    return Volume(size, lambda: iter(voxels()), _grid(reader), oriented=True)
+
+
+@contextmanager
+def _itk(name: str) -> Iterator[None]:
+    with _ITK:
         try:
-            reader.SetFileName(str(path))
-            reader.ReadImageInformation()
-            size = three_axes(tuple(map(reader.GetDimensions, range(reader.GetNumberOfDimensions()))))
-            voxels = _voxels(path, reader)
+            yield
         except RuntimeError as error:  # Its text is a path in ITK's sources.
             raise Refusal(f"the {name} file is damaged or cut short") from error
-    channels = reader.GetNumberOfComponents()
-    voxels = voxels.reshape(size[::-1] + ((channels,) if channels > 1 else ()))
-    return Volume(size, lambda: iter(voxels), _grid(reader), oriented=True)
 
 
 def _voxels(path: Path, reader: Any) -> NDArray:

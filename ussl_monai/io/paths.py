@@ -16,8 +16,8 @@ class PathFinder:
     def find(self, text: str) -> Path | None:
         """The existing file or folder that `text` names, allowing for what Windows and macOS allow.
 
-        That is backslashes, other letter case and the other Unicode form of accents. A full path from another
-        computer is followed from the folder that has the name of `root`.
+        That is backslashes, other letter case, the other Unicode form of accents, and the outer spaces that
+        a cell loses. A full path from another computer is followed from the folder named like `root`.
         """
         posix = text.replace("\\", "/")
         for spelling in (posix, text):
@@ -72,4 +72,4 @@ def _absolute(path: Path) -> Path:
 
 
 def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFC", name).casefold().strip()

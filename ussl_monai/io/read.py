@@ -50,7 +50,7 @@ def read_header(path: str | os.PathLike[str]) -> Header:
     with reading(path), open_file(path) as file:
         kind = _known_format(file).kind
         if kind != "dicom":
-            return Header(opens_in_viewers=kind != "video")
+            return Header(opens_in_viewers=kind != "video", is_picture=kind == "still")
         from ussl_monai.io.dicom import read_dicom_header
 
         return read_dicom_header(file)

@@ -27,7 +27,7 @@ def read_video(file: BinaryIO, demuxer: str) -> Clip:
     """Decode the first video stream, upright, timed by its timestamps."""
     if is_cut_short(file, demuxer):
         raise CutShort
-    capacity = _count_packets(file, demuxer)
+    *_, capacity = video_size(file, demuxer)
     times: list[float | None] = []
     with _open(file, demuxer) as container:
         stream = _video_stream(container)
@@ -58,8 +58,8 @@ def _video_stream(container: InputContainer) -> av.VideoStream:
     return stream
 
 
-def _count_packets(file: BinaryIO, demuxer: str) -> int:
-    """An upper bound on the frames, without decoding. The header's count is often absent or wrong."""
+def video_size(file: BinaryIO, demuxer: str) -> tuple[int, int, int]:
+    """(W, H, T) without decoding. T counts packets, since the header's count is often absent or wrong."""
     with _open(file, demuxer) as container:
         stream = _video_stream(container)
         check_size(1, stream.height, stream.width)
@@ -69,7 +69,7 @@ def _count_packets(file: BinaryIO, demuxer: str) -> int:
                 raise Refusal(f"the file is damaged or cut short at frame {count + 1}")
             count += packet.size > 0
         check_size(count, stream.height, stream.width)
-    return count
+        return stream.width, stream.height, count
 
 
 def _decode(

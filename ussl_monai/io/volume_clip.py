@@ -1,7 +1,6 @@
 """A volume becomes a `Clip`: its first axis is the column, its second the row."""
 
 from collections.abc import Callable
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,6 @@ from ussl_monai.io.errors import Refusal
 from ussl_monai.io.grid import Grid
 from ussl_monai.io.volume import Volume
 
-_PLANES_SAMPLED = 8
-_MAX_LABELS = 16
-
 
 def read_volume(volume: Volume) -> Clip:
     to_grey = _grey_scale(volume)
@@ -24,12 +20,6 @@ def read_volume(volume: Volume) -> Clip:
     # Rounded, because NIfTI stores 32 bits. A spacing of 1 stands for "unknown", as in DICOM.
     column, row = (float(f"{step:.6g}") for step in grid.spacing[:2])
     return Clip(frames, fps, times, None if row == column == 1 else (row, column), grid)
-
-
-def holds_labels(volume: Volume) -> bool:
-    """Whether the first planes that are not empty have too few values to be pictures."""
-    drawn = islice((plane for plane in volume.planes() if plane.any()), _PLANES_SAMPLED)
-    return all(len(np.unique(plane)) <= _MAX_LABELS for plane in drawn)
 
 
 def _grey_scale(volume: Volume) -> Callable[[NDArray], NDArray]:

@@ -1,5 +1,7 @@
 """MONAI transforms: loading, extraction, and augmentation of whole batches."""
 
+from ussl_monai.io.usable import UnusableClipError
+from ussl_monai.mmode.plan import Segment, Source
 from ussl_monai.transforms.batch import RandBatchTransform, RandEitherOrder
 from ussl_monai.transforms.dictionary import (
     RandBlurd,
@@ -15,7 +17,7 @@ from ussl_monai.transforms.dictionary import (
     RandSpeckled,
     RandWarpd,
 )
-from ussl_monai.transforms.extract import ExtractMModesd, Segment, Source
+from ussl_monai.transforms.extract import ExtractMModesd
 from ussl_monai.transforms.frames import FitFramesd, FitLabeld, Original, SelectFramesd
 from ussl_monai.transforms.intensity import (
     RandBrightness,
@@ -26,7 +28,7 @@ from ussl_monai.transforms.intensity import (
     RandSolarize,
     RandSpeckle,
 )
-from ussl_monai.transforms.load import LoadClipd, UnusableClipError
+from ussl_monai.transforms.load import LoadClipd
 from ussl_monai.transforms.masks import LoadMaskd
 from ussl_monai.transforms.pipelines import ByolAugmentation, MModeAugmentation
 from ussl_monai.transforms.spatial import RandBlur, RandHorizontalFlip, RandMModeCrop, RandWarp

@@ -69,8 +69,10 @@ class FitFramesd(Transform):
             (rows, columns),
             {index: clip.frames[index].copy() for index in shown},
         )
-        frames = [original.fit(clip.frames[index], self.size) for index in data.get("frames", range(count))]
-        return {**data, "image": np.stack(frames), "original": original}
+        indices = data.get("frames", range(count))
+        fitted = (original.fit(clip.frames[index], self.size) for index in indices)
+        frames = np.fromiter(fitted, (np.uint8, self.size), len(indices))
+        return {**data, "image": frames, "original": original}
 
 
 class SelectFramesd(Transform):

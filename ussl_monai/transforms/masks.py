@@ -7,8 +7,7 @@ import numpy as np
 from monai.transforms import Transform
 from numpy.typing import NDArray
 
-from ussl_monai.io import Clip, InputError, read_mask
-from ussl_monai.transforms.load import UnusableClipError
+from ussl_monai.io.usable import load_labelled_frames
 
 
 class LoadMaskd(Transform):
@@ -30,31 +29,23 @@ class LoadMaskd(Transform):
         self.empty_is_background = empty_is_background
 
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
-        clip: Clip = data["image"]
-        mask = read_mask(data["mask"], clip) if data.get("mask") else np.zeros(clip.frames.shape, np.uint8)
-        labelled = np.array([frame.any() for frame in mask])
-        for frame in data.get("empty_frames") or ():
-            if frame >= len(mask):
-                raise InputError(
-                    f"empty_frames lists frame {frame + 1} of a sweep of {len(mask)}. Correct it."
-                )
-            if mask[frame].any():
-                raise InputError(
-                    f"empty_frames lists frame {frame + 1}, which is painted in the mask. "
-                    "Frames count from 1, as in ITK-SNAP; correct one or the other."
-                )
-            labelled[frame] = True
-        if clip.is_still or (self.empty_is_background and data.get("mask")):
-            labelled[:] = True
-        if not labelled.any():
-            raise UnusableClipError("no frame of the mask is painted, or listed in empty_frames")
-        truth = {int(frame): self._classes(mask[frame]) for frame in np.flatnonzero(labelled)}
+        frames = load_labelled_frames(
+            data.get("mask"),
+            data["image"],
+            data.get("empty_frames") or (),
+            empty_is_background=self.empty_is_background,
+        )
+        truth = {index: self._classes(values) for index, values in frames.items()}
         return {**data, "truth": truth, "classes": len(self.labels) if self.labels else 1}
 
-    def _classes(self, values: NDArray[np.integer]) -> NDArray[np.uint8]:
+    def _classes(self, values: NDArray[np.unsignedinteger]) -> NDArray[np.uint8]:
+        """In place where the values are bytes, since a fully painted sweep can fill gigabytes."""
+        painted = values != 0
+        classes = values.astype(np.uint8, copy=False)
         if self.labels is None:
-            return (values != 0).view(np.uint8)
-        classes = np.zeros(values.shape, np.uint8)
-        for index, own in enumerate(self.labels, 1):
-            classes[np.isin(values, own)] = index
+            classes[painted] = 1
+        else:
+            found = values[painted]
+            indices = range(1, len(self.labels) + 1)
+            classes[painted] = np.select([np.isin(found, own) for own in self.labels], indices)
         return classes
