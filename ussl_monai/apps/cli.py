@@ -53,3 +53,35 @@ def init(
     with _short_errors():
         copy_bundle(bundle, folder)
     typer.echo(f"Made {folder}. {folder / 'docs' / 'README.md'} has the commands to run.")
+
+
+@app.command()
+def inspect(
+    path: Annotated[Path, typer.Argument(help="A clip, a folder or a manifest.")],
+    output: Annotated[
+        Path | None, typer.Option(help="A new folder for the contact sheet. Default: a temporary one.")
+    ] = None,
+    write_manifest: Annotated[
+        Path | None, typer.Option(help="A new file for the folder's starting manifest.")
+    ] = None,
+    dataset_dir: Annotated[
+        Path | None, typer.Option(help="Where a manifest's paths start. Default: its own folder.")
+    ] = None,
+    label_column: Annotated[str, typer.Option(help="The manifest's column of labels.")] = "label",
+    patient_from: Annotated[
+        str | None, typer.Option(help="Where no patient is named: folder, file or a regular expression.")
+    ] = None,
+) -> None:
+    """Show what a file, folder or manifest holds, and what the bundles would skip and why."""
+    from ussl_monai.apps.inspection.run import run_inspect
+
+    with _short_errors():
+        readable = run_inspect(
+            path,
+            output=output,
+            new_manifest=write_manifest,
+            dataset_dir=dataset_dir,
+            label_column=label_column,
+            patient_from=patient_from,
+        )
+    raise typer.Exit(0 if readable else 1)

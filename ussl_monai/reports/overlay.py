@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from ussl_monai.io.atomic import replacing
+from ussl_monai.mmode import Box
 
 # Okabe and Ito's palette, which survives colour blindness.
 COLOURS = ((230, 159, 0), (86, 180, 233), (0, 158, 115), (204, 121, 167), (240, 228, 66), (213, 94, 0))
@@ -29,7 +30,7 @@ def draw_overlay(
 
     Drawn with OpenCV and Pillow: matplotlib would take longer than the segmentation.
     """
-    tiles = {index: _tile(frame, classes[index], truth.get(index)) for index, frame in frames.items()}
+    tiles = {index: draw_tile(frame, classes[index], truth.get(index)) for index, frame in frames.items()}
     height, width = next(iter(tiles.values())).shape[:2]
     across = min(len(tiles), TILES_ACROSS)
     lines = [(f"Predicted: {name}", COLOURS[index % len(COLOURS)]) for index, name in enumerate(names)]
@@ -54,18 +55,31 @@ def draw_overlay(
         sheet.save(scratch, compress_level=1)
 
 
-def _tile(frame: NDArray[np.uint8], classes: NDArray[np.uint8], truth: NDArray[np.uint8] | None) -> NDArray:
-    size = [max(1, round(side * TILE / max(frame.shape))) for side in frame.shape[::-1]]
+def draw_tile(
+    frame: NDArray[np.uint8],
+    labels: NDArray[np.unsignedinteger] | None = None,
+    truth: NDArray[np.uint8] | None = None,
+    *,
+    box: Box | None = None,
+) -> NDArray:
+    """An RGB copy, `TILE` pixels on its longer side, with `labels` tinted and `truth` and `box` outlined."""
+    scale = TILE / max(frame.shape)
+    size = [max(1, round(side * scale)) for side in frame.shape[::-1]]
     tile = cv2.cvtColor(cv2.resize(frame, size, interpolation=cv2.INTER_AREA), cv2.COLOR_GRAY2RGB)
-    for index, region in _regions(classes, size):
+    for index, region in _regions(labels, size):
         colour = np.array(COLOURS[(index - 1) % len(COLOURS)])
         tile[region] = (1 - OPACITY) * tile[region] + OPACITY * colour
-    for _, region in _regions(truth, size) if truth is not None else ():
+    for _, region in _regions(truth, size):
         contours, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
         cv2.drawContours(tile, contours, -1, (255, 255, 255))
+    if box:
+        x0, y0, x1, y1 = (round(edge * scale) for edge in (box.x0, box.y0, box.x1, box.y1))
+        cv2.rectangle(tile, (x0, y0), (x1, y1), COLOURS[1], 2)
     return tile
 
 
-def _regions(classes: NDArray[np.uint8], size: Sequence[int]) -> list[tuple[int, NDArray[np.bool_]]]:
-    resized = cv2.resize(classes, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    return [(index, resized == index) for index in range(1, int(resized.max()) + 1)]
+def _regions(labels: NDArray | None, size: Sequence[int]) -> list[tuple[int, NDArray[np.bool_]]]:
+    if labels is None:
+        return []
+    resized = cv2.resize(labels.astype(np.int32), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return [(int(label), resized == label) for label in np.unique(resized[resized != 0])]
