@@ -11,7 +11,7 @@ from PIL import Image
 
 from ussl_monai.metrics.segmentation import FrameScore, overlap_by_patient
 from ussl_monai.reports.charts import draw_histogram
-from ussl_monai.reports.overlay import COLOURS, _tile
+from ussl_monai.reports.overlay import COLOURS, draw_tile
 from ussl_monai.reports.page import picture_uri, write_page
 
 
@@ -24,7 +24,7 @@ class ShownFrame:
 
 
 def draw_frame(frame: NDArray[np.uint8], predicted: NDArray[np.uint8], truth: NDArray[np.uint8]) -> str:
-    return picture_uri(Image.fromarray(_tile(frame, predicted, truth)))
+    return picture_uri(Image.fromarray(draw_tile(frame, predicted, truth)))
 
 
 def write_segmentation_report(
