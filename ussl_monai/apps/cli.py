@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from ussl_monai.apps.study.cli import study
+
 app = typer.Typer(
     help="Self-supervised learning from ultrasound, as MONAI bundles. For research; not a medical device.",
     no_args_is_help=True,
@@ -85,3 +87,6 @@ def inspect(
             patient_from=patient_from,
         )
     raise typer.Exit(0 if readable else 1)
+
+
+app.command()(_short_errors()(study))

@@ -1,18 +1,15 @@
 """All four stages of each bundle, on its phantom."""
 
 import json
-import logging
 import shlex
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import monai.bundle
-
-from ussl_monai.apps.bundles import copy_bundle, require_empty
+from ussl_monai.apps.bundles import claim_folder, copy_bundle
+from ussl_monai.apps.running import as_command, run_config
 from ussl_monai.io import InputError
 from ussl_monai.phantom import write_lung_dataset, write_wrist_dataset
 
@@ -53,10 +50,7 @@ def run_demo(
         raise InputError(f"--bundle is '{only}'. Choose {' or '.join(demo.bundle for demo in demos)}.")
     if init not in ("imagenet", "random") and only is None:
         raise InputError("Each bundle has its own network. Give --bundle with a weights file.")
-    if not (output / _MARKER).exists():
-        require_empty(output)
-        output.mkdir(parents=True, exist_ok=True)
-        (output / _MARKER).touch()
+    claim_folder(output, _MARKER)
     summaries = [_run_bundle(demo, output / demo.bundle, init) for demo in chosen]
     print("\nPhantom results, with no clinical meaning:", *summaries, sep="\n")
     print(f"\nCurves: tensorboard --logdir {shlex.quote(str(output))}")
@@ -87,14 +81,7 @@ def _run_bundle(demo: Demo, folder: Path, init: str) -> str:
 
 
 def _run_stage(folder: Path, stage: str, **settings: object) -> None:
-    """Runs in this process, which saves importing MONAI each time, and shows the same as a command."""
     config = folder / "bundle" / "configs" / f"{stage}.json"
-    given: dict[str, Any] = {"config_file": config, **settings, "output_dir": folder / stage}
-    flags = shlex.join(part for name, value in given.items() for part in (f"--{name}", str(value)))
-    print(f"\n$ python -m monai.bundle run {flags}", flush=True)
-    # MONAI would repeat the command, and warn about running a config that is the package's own.
-    for name in ("monai.bundle.scripts", "monai.bundle.workflows"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "parsing config_file")
-        monai.bundle.run(**given | {name: str(v) for name, v in given.items() if isinstance(v, Path)})
+    settings["output_dir"] = folder / stage
+    print(f"\n$ {as_command(config, settings)}", flush=True)
+    run_config(config, settings)

@@ -1,0 +1,1 @@
+"""`ussl study`: pretrained against not, as a grid of runs through a bundle's own configs."""
