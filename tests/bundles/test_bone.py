@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 from statistics import fmean
 
 import av
@@ -277,3 +278,20 @@ def test_configs_have_the_properties_that_monai_requires(bundle, wrists, stage, 
         config_file=config, workflow_type=kind, dataset_dir=wrists, **init
     )
     assert workflow.check_properties() == []
+
+
+def test_a_batch_with_a_missing_file_a_doppler_capture_and_a_dicom_still(bundle, tmp_path):
+    cases = Path(__file__).parents[1] / "io/cases/dicom"
+    names = ["gone.dcm", "spacing_doppler_first.dcm", "one_frame.dcm"]
+    manifest, out = write_rows(tmp_path / "m.csv", [{"image": name} for name in names]), tmp_path / "out"
+    with pytest.raises(RuntimeError) as caught:
+        run(bundle, "inference", dataset_dir=cases, manifest=manifest, output_dir=out)
+    assert "1 of 3 files cannot be read" in short_message(caught.value)
+    gone, doppler, still = rows(out / "predictions.csv")
+    assert (gone["status"], "not found" in gone["reason"]) == ("unreadable", True)
+    assert (doppler["status"], doppler["reason"]) == (
+        "skipped",
+        "not B-mode cine: a spectral Doppler capture",
+    )
+    assert still["mask"] == "masks/one_frame.dcm.nii.gz"
+    assert read_mask(out / still["mask"], read_clip(cases / "one_frame.dcm")).shape == (1, 48, 80)

@@ -4,17 +4,17 @@ import pydicom
 import pytest
 from PIL import Image
 
-from ussl_monai.data import identify, list_inputs
-from ussl_monai.io import InputError
+from ussl_monai.data import Task, identify, list_inputs
+from ussl_monai.io import InputError, folder
 
 
 @pytest.fixture
 def data(phantom, tmp_path):
-    folder = tmp_path / "data" / "ward"
-    folder.mkdir(parents=True)
-    shutil.copy(next(phantom.rglob("*.dcm")), folder / "a.dcm")
-    Image.new("L", (8, 8)).save(folder / "p07_left.png")
-    return folder.parent
+    ward = tmp_path / "data" / "ward"
+    ward.mkdir(parents=True)
+    shutil.copy(next(phantom.rglob("*.dcm")), ward / "a.dcm")
+    Image.new("L", (8, 8)).save(ward / "p07_left.png")
+    return ward.parent
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,19 @@ def test_a_blank_patient_is_filled_from_another_row_with_the_same_patient_id(dat
     inputs = list_inputs(data)
     assert [case.patient for case in identify(inputs, tmp_path / "cache")] == ["P1", "P1"]
     assert inputs.ignored == (("ward/p07_left.png", "not in the manifest"),)
+
+
+def test_listing_a_manifest_opens_none_of_its_files(data, monkeypatch):
+    (data / "manifest.csv").write_text("image,label\nward/a.dcm,ward/p07_left.png\n")
+    opened, real = [], folder.open_file
+    monkeypatch.setattr(folder, "open_file", lambda path: opened.append(path.name) or real(path))
+    assert list_inputs(data, masks=True).ignored == ()
+    assert opened == ["manifest.csv"]
+
+
+def test_a_third_label_is_reported_with_the_other_errors(data):
+    (data / "manifest.csv").write_text("image,b\nward/a.dcm,yes\nx,no\ny,no\nward/p07_left.png,maybe\n")
+    with pytest.raises(InputError, match=r"(?s)row 3: file 'x' not found.*row 5: label 'maybe' is neither"):
+        list_inputs(data, task=Task.from_settings("b", "yes"))
+    with pytest.raises(InputError, match=r"(?s)needs the positive label 'y'.*row 3: file 'x' not found"):
+        list_inputs(data, task=Task.from_settings("b", "y"))

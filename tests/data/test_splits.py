@@ -7,6 +7,7 @@ import pytest
 
 from ussl_monai.data import Assignment, Case, Exposure, PreparedClip, take_fraction
 from ussl_monai.io import InputError
+from ussl_monai.io.digest import file_stamp
 from ussl_monai.transforms import Segment
 
 
@@ -160,3 +161,39 @@ def test_label_fractions_take_whole_patients_and_nest():
     assert {case.label for case in subsets[0]} == {"absent", "present"}
     assert set(Counter(case.patient for case in subsets[2]).values()) == {2}
     assert {clip.record for clip in take_fraction(clips, 0.5, 1)} != subsets[2]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_patient_and_no_clip_is_ever_in_two_splits(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    cases = [case for p in range(40) for case in cohort([p], labelled=random.random() < 0.7)]
+    for number in range(12):
+        source, owner = (cases[index] for index in random.integers(80, size=2))
+        patient = random.choice([owner.patient, f"new {number}", None])
+        cases.append(replace(source, image=f"copy {number}", patient=patient))
+    stages = [Assignment.for_pretraining, Assignment.for_training][:: random.choice([1, -1])]
+    settled = {}
+    for stage in [*stages, Assignment.for_evaluation]:
+        splits = stage(Assignment(tmp_path), [cases[index] for index in random.permutation(len(cases))])
+        for case in (case for case in splits.cases if case.split):
+            assert settled.setdefault(case.patient, case.split) == case.split
+            assert settled.setdefault(case.digest, case.split) == case.split
+        assert all(case.split for case in splits.cases if case.label)
+    assert set(settled.values()) == {"train", "val", "test"}
+
+
+def test_a_new_patient_with_a_copy_of_a_held_out_clip_is_held_out(tmp_path):
+    cases = cohort(range(20))
+    held = Assignment(tmp_path).for_training(cases).of("test")[0]
+    newcomer = [replace(held, image="copy", patient="99", split=None), *cohort([99])]
+    assert by_patient(Assignment(tmp_path).for_training([*cases, *newcomer]))["99"] == "test"
+
+
+def test_the_record_is_written_only_when_it_changes(tmp_path):
+    Assignment(tmp_path).for_training(cohort(range(20)))
+    before = file_stamp(tmp_path / "splits.json"), (tmp_path / "splits.json").stat().st_ino
+    Assignment(tmp_path).for_training(cohort(range(20)))
+    Assignment(tmp_path).for_pretraining(cohort(range(10)))
+    assert (file_stamp(tmp_path / "splits.json"), (tmp_path / "splits.json").stat().st_ino) == before
+    Assignment(tmp_path).for_training(cohort(range(21)))
+    assert "20" in Assignment(tmp_path).patients

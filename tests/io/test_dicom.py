@@ -194,3 +194,10 @@ def test_header(write):
 )
 def test_other_modes_are_named(write, tags, reason):
     assert read_header(write(**tags)).not_b_mode == reason
+
+
+def test_a_placeholder_is_no_patient(write):
+    for placeholder in ("--", ".", "Anonymous", "ANONYMIZED", "N/A", "No ID", "unknown", "XXXX"):
+        assert read_header(write(PatientID=placeholder)).patient is None
+    for real in ("0", "anon17", "X", "NA-4"):
+        assert read_header(write(PatientID=real)).patient == real
