@@ -3,6 +3,14 @@ import pytest
 from ussl_monai.phantom import write_lung_dataset, write_wrist_dataset
 
 
+@pytest.fixture(scope="session", autouse=True)
+def user_folder(tmp_path_factory):
+    """Runs leave links there to their records."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def phantom(tmp_path_factory):
     """A small lung data set with a manifest. Tests leave it as it is."""

@@ -11,23 +11,22 @@ import torch
 from PIL import Image
 from skimage.filters import threshold_otsu
 
-from tests.bundles.running import cli, curve, events, read_json, rows, run, weights, write_rows
+from tests.bundles.running import (
+    SHORT_BONE,
+    TINY_BONE,
+    cli,
+    curve,
+    events,
+    read_json,
+    rows,
+    run,
+    weights,
+    write_rows,
+)
 from ussl_monai.apps.bundles import copy_bundle
 from ussl_monai.io import read_clip, read_mask, write_mask
 from ussl_monai.io.errors import short_message
 from ussl_monai.networks import TransUNet
-
-NETWORK = {
-    "backbone": "resnet10t.c3_in1k",
-    "width": 32,
-    "layers": 1,
-    "heads": 2,
-    "bridge": 16,
-    "decoder_channels": [16, 16, 8],
-    "grid": [3, 4],
-}
-SHORT = {"recipe": "fast", "recipes#fast#epoch_size": 64}
-TINY = SHORT | {"init": "random", "sizes#fast": NETWORK, "image_size": [48, 64], "epochs": 2}
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +34,8 @@ def trained(wrists, tmp_path_factory):
     """Taken through all four stages by the real command line."""
     bundle = copy_bundle("bone_segmentation", tmp_path_factory.mktemp("site") / "bone")
     stages = {
-        "pretrain": TINY,
-        "train": SHORT | {"epochs": 20, "learning_rate": 0.01},
+        "pretrain": TINY_BONE,
+        "train": SHORT_BONE | {"epochs": 20, "learning_rate": 0.01},
         "evaluate": {},
         "inference": {},
     }
@@ -136,7 +135,7 @@ def test_the_stored_threshold_is_otsus_on_the_pooled_validation_maps(trained, wr
     ids=["B", "C", "D", "E", "SimMIM"],
 )
 def test_exactly_the_intended_weights_reach_fine_tuning(bundle, wrists, settings, moved):
-    result = run(bundle, "pretrain", dataset_dir=wrists, **SHORT, init="model", epochs=3, **settings)
+    result = run(bundle, "pretrain", dataset_dir=wrists, **SHORT_BONE, init="model", epochs=3, **settings)
     losses = curve(result, "train_loss")
     assert losses[-1] < losses[0]
     config = str(bundle / "configs/train.json")
@@ -181,7 +180,7 @@ def test_separate_classes_keep_their_names_and_values(blank, wrists, tmp_path):
         "train",
         **data,
         **classes,
-        **TINY
+        **TINY_BONE
         | {
             "epochs": 20,
             "learning_rate": 0.01,
@@ -189,7 +188,7 @@ def test_separate_classes_keep_their_names_and_values(blank, wrists, tmp_path):
             "sizes#fast#decoder_channels": [16] * 3,
         },
     )
-    run(blank, "train", **data, **SHORT, init="model", epochs=1, learning_rate=1e-6)
+    run(blank, "train", **data, **SHORT_BONE, init="model", epochs=1, learning_rate=1e-6)
     result = run(blank, "evaluate", **data)
     assert list(read_json(result / "metrics.json")["by_class"]) == ["Bone", "Depths"]
     written = [
@@ -242,14 +241,14 @@ def test_a_repeated_run_keeps_a_corrected_mask(bundle, wrists):
 
 def test_a_changed_mask_is_read_again(bundle, wrists, tmp_path):
     data = shutil.copytree(wrists, tmp_path / "data")
-    before = read_json(run(bundle, "train", dataset_dir=data, **SHORT, epochs=1) / "run.json")["counts"]
+    before = read_json(run(bundle, "train", dataset_dir=data, **SHORT_BONE, epochs=1) / "run.json")["counts"]
     for row in rows(data / "manifest.csv"):
         if row["label"]:
             clip = read_clip(data / row["image"])
             mask = read_mask(data / row["label"], clip)
             mask[mask.any(axis=(1, 2)).argmax()] = 0
             write_mask(data / row["label"], mask, clip)
-    after = read_json(run(bundle, "train", dataset_dir=data, **SHORT, epochs=1) / "run.json")["counts"]
+    after = read_json(run(bundle, "train", dataset_dir=data, **SHORT_BONE, epochs=1) / "run.json")["counts"]
     assert after["train"]["frames"] == before["train"]["frames"] - before["train"]["clips"]
 
 
@@ -264,7 +263,7 @@ def test_a_changed_mask_is_read_again(bundle, wrists, tmp_path):
 )
 def test_a_mistake_is_named(bundle, wrists, settings, message):
     with pytest.raises(RuntimeError) as caught:
-        run(bundle, "train", dataset_dir=wrists, **SHORT, epochs=1, **settings)
+        run(bundle, "train", dataset_dir=wrists, **SHORT_BONE, epochs=1, **settings)
     assert message in short_message(caught.value)
 
 

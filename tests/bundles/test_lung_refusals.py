@@ -1,23 +1,17 @@
 import os
+import shutil
 
 import pytest
 
-from tests.bundles.running import TINY, cli, rows, run, write_rows
-from ussl_monai.io.errors import short_message
-
-
-def refusal(bundle, stage, **settings):
-    before = {file: file.read_bytes() for file in bundle.glob("models/*.*")}
-    with pytest.raises(RuntimeError) as caught:
-        run(bundle, stage, **settings)
-    assert {file: file.read_bytes() for file in bundle.glob("models/*.*")} == before
-    return short_message(caught.value)
+from tests.bundles.running import TINY, cli, refusal, rows, run, write_rows
 
 
 @pytest.mark.parametrize(
     ("stage", "settings", "message"),
     [
         ("train", {"epoch": 5}, "Did you mean --epochs?"),
+        ("train", {"recipes#fast#veiws": 5}, "Did you mean --recipes#fast#views?"),
+        ("train", {"activation_checkpointing": "maybe"}, "Choose true or false"),
         ("train", {"epochs": 0}, "--epochs is '0'"),
         ("train", {"label_fraction": 10}, "--label_fraction is '10'"),
         ("train", {"recipe": "quick"}, "Choose paper or fast"),
@@ -64,3 +58,29 @@ def test_a_damaged_file_stops_training_unless_skipped(bundle, phantom, tmp_path)
     assert "empty.dcm" in refusal(bundle, "train", skip_unreadable="false", **settings)
     (skipped,) = rows(run(bundle, "train", skip_unreadable="true", **settings) / "skipped.csv")
     assert skipped["image"].endswith("empty.dcm")
+
+
+def test_weights_copied_out_of_their_bundle_still_betray_a_leak(blank, trained, phantom, tmp_path):
+    for name in ("pretrained.pt", "pretrained.json"):
+        shutil.copy(trained / "models" / name, tmp_path)
+    split = {row["image"]: row["split"] for row in rows(next(trained.glob("runs/train-*")) / "split.csv")}
+    swap = {"train": "val", "val": "train", "test": "test"}
+    table = [row | {"split": swap[split[row["image"]]]} for row in rows(phantom / "manifest.csv")]
+    settings = {"manifest": write_rows(tmp_path / "swapped.csv", table), "init": tmp_path / "pretrained.pt"}
+    assert "have seen the patients" in refusal(blank, "train", dataset_dir=phantom, **settings)
+
+
+def test_a_split_that_lacks_a_class_is_named(blank, phantom, tmp_path):
+    table = [row for row in rows(phantom / "manifest.csv") if row["label"]]
+    ill = {row["patient"] for row in table if row["label"] == "absent"}
+    table = [row | {"split": "train" if row["patient"] in ill else "val"} for row in table]
+    manifest = write_rows(tmp_path / "m.csv", table)
+    message = refusal(blank, "train", dataset_dir=phantom, manifest=manifest, init="random", **TINY)
+    assert "val split" in message and "labelled 'absent'" in message
+
+
+def test_a_folder_name_that_monai_reads_as_a_number_is_not_used_as_one(bundle, phantom, tmp_path):
+    result = cli(bundle, "inference", cwd=tmp_path, dataset_dir=phantom, output_dir="2024_01")
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert "MONAI reads --output_dir 2024_01 as 202401" in result.stderr
+    assert not (tmp_path / "202401").exists()

@@ -1,4 +1,7 @@
+import errno
+import itertools
 import json
+import os
 from dataclasses import replace
 
 import pytest
@@ -37,6 +40,32 @@ def store(file, network):
 
 def classifier():
     return MModeClassifier(EfficientNetEncoder())
+
+
+def test_an_installation_cut_off_at_any_step_leaves_weights_with_their_own_card(tmp_path, monkeypatch):
+    old, new = store(tmp_path / "old.pt", nn.Linear(2, 2)), store(tmp_path / "new.pt", nn.Linear(2, 2))
+    replace(CARD, recipe="paper").write(new)
+    recipes, found, rename = {old.read_bytes(): "fast", new.read_bytes(): "paper"}, [], os.replace
+
+    def fail_after(steps):
+        def step(*paths):
+            if next(taken) >= steps:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            rename(*paths)
+
+        taken = itertools.count()
+        return step
+
+    for steps in range(6):
+        target = tmp_path / str(steps) / "model.pt"
+        install(old, target)
+        with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+            patch.setattr(os, "replace", fail_after(steps))
+            install(new, target)
+        for file in target.parent.rglob("model*.pt"):
+            assert StoredModel.open(file, LUNG).card.recipe == recipes[file.read_bytes()]
+        found.append(recipes[target.read_bytes()])
+    assert found == 5 * ["fast"] + ["paper"]
 
 
 def test_a_replaced_model_is_kept_with_its_card(tmp_path):

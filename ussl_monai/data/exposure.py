@@ -3,14 +3,17 @@
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
+
+from platformdirs import user_state_path
 
 from ussl_monai.data.cases import Case
 from ussl_monai.data.splits import Splits
 from ussl_monai.io import InputError
-from ussl_monai.io.atomic import write_json
+from ussl_monai.io.atomic import replacing, write_json
 from ussl_monai.io.digest import digest_file
 
 FORMAT_VERSION = 1
@@ -20,12 +23,17 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Sighting:
-    """The cases that one run trained on, or chose its model by (`split` is `train` or `val`)."""
+    """The cases that one run trained on, or chose its model by (`split` is `train` or `val`).
+
+    Attributes:
+        outside: The weights came from another project, which may have its own patient 1.
+    """
 
     split: str
     root: str
     patients: list[str]
     clips: list[str]
+    outside: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,14 +45,20 @@ class Exposure:
 
     @classmethod
     def read(cls, root: Path, site_dir: str | Path, weights: Path | None) -> Self:
-        """From this bundle's record, or from that of the bundle which holds `weights`."""
+        """From this bundle's record, else that of the bundle which holds `weights` or once made them."""
         if weights is None:
             return cls(root)
         name = digest_file(weights)
-        for folder in (site_dir, *(parent / "site" for parent in weights.resolve().parents[:3])):
-            if (file := _file(folder, name)).exists():
+        near = [
+            _file(site, name) for site in (site_dir, *(p / "site" for p in weights.resolve().parents[:3]))
+        ]
+        for file in (*near, _signpost(name)):
+            if file.exists():
                 stored = json.loads(file.read_text(encoding="utf-8"))
-                return cls(root, tuple(Sighting(**sighting) for sighting in stored["sightings"]))
+                if stored["format_version"] != FORMAT_VERSION:
+                    raise InputError(f"{file} was written by a newer ussl_monai. Upgrade the package.")
+                sightings = (Sighting(**sighting) for sighting in stored["sightings"])
+                return cls(root, tuple(s if file in near else replace(s, outside=True) for s in sightings))
         logger.warning("There is no record here of whom %s has seen, so a leak cannot be caught.", weights)
         return cls(root)
 
@@ -60,9 +74,12 @@ class Exposure:
             for split, cases in cases_by_split.items()
         )
         sightings = [asdict(sighting) for sighting in (*self.sightings, *new)]
-        write_json(
-            _file(site_dir, digest_file(weights)), {"format_version": FORMAT_VERSION, "sightings": sightings}
-        )
+        name = digest_file(weights)
+        file = _file(site_dir, name)
+        write_json(file, {"format_version": FORMAT_VERSION, "sightings": sightings}, durable=True)
+        # A cluster's home folder may be read-only, and Windows grants links to few users.
+        with suppress(OSError), replacing(_signpost(name)) as scratch:
+            scratch.symlink_to(file.resolve())
 
     def seen(self, splits: Splits, split: str) -> list[Case]:
         """The labelled cases of `split` whose patient the weights have met. Validating twice is no leak.
@@ -77,7 +94,8 @@ class Exposure:
         known: set[str | None] = set()
         doubtful: set[str | None] = set()
         for sighting in relevant:
-            same = split != "all" or sighting.root == str(self.root.resolve()) or here & set(sighting.clips)
+            same_data = sighting.root == str(self.root.resolve()) or here & set(sighting.clips)
+            same = same_data or not (split == "all" or sighting.outside)
             (known if same else doubtful).update(sighting.patients)
         known |= {c.patient for c in splits.cases if c.patient and (c.digest in clips or c.alias in known)}
         cases = splits.of(split, labelled=True)
@@ -102,3 +120,8 @@ class Exposure:
 
 def _file(site_dir: str | Path, weights_digest: str) -> Path:
     return Path(site_dir) / "seen" / f"{weights_digest}.json"
+
+
+def _signpost(weights_digest: str) -> Path:
+    """A link in the user's own folder, which finds the record of weights that were copied elsewhere."""
+    return _file(user_state_path("ussl_monai"), weights_digest)

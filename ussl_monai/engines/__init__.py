@@ -7,14 +7,17 @@ from ussl_monai.engines.inferer import ChunkedInferer, SweepInferer
 from ussl_monai.engines.monitor import EpochSummary, PairMonitor, ReconstructionMonitor
 from ussl_monai.engines.preflight import begin, choose, flag
 from ussl_monai.engines.progress import Progress
-from ussl_monai.engines.publishing import make_card, publish
-from ussl_monai.engines.run import Run, name_run
+from ussl_monai.engines.publishing import Publisher, make_card
+from ussl_monai.engines.reseed import Reseed
+from ussl_monai.engines.run import Run, name_run, name_training
 from ussl_monai.engines.schedule import hold_then_decay
 from ussl_monai.engines.segmentation import MaskWriter
 from ussl_monai.engines.segmentation_scores import OverlapWriter
 from ussl_monai.engines.selection import KeepBest, SelectModel, StopIfDiverged
 from ussl_monai.engines.sliding_scores import ScoreWriter
+from ussl_monai.engines.state import RunState
 from ussl_monai.engines.threshold import discrete_masks, fit_threshold, list_operating_points
+from ussl_monai.engines.training import train
 from ussl_monai.engines.workflow import find_bundle_root
 
 __all__ = [
@@ -28,8 +31,11 @@ __all__ = [
     "PrepareMModes",
     "PrepareSweep",
     "Progress",
+    "Publisher",
     "ReconstructionMonitor",
+    "Reseed",
     "Run",
+    "RunState",
     "ScoreWriter",
     "SelectModel",
     "StopIfDiverged",
@@ -49,6 +55,7 @@ __all__ = [
     "make_card",
     "mixed_precision",
     "name_run",
+    "name_training",
     "place",
-    "publish",
+    "train",
 ]

@@ -6,6 +6,8 @@ import platform
 import torch
 from torch import nn
 
+from ussl_monai.networks.checkpointing import checkpoint_blocks
+
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -28,8 +30,10 @@ def mixed_precision(device: str | torch.device) -> bool:
     return torch.device(device).type == "cuda"
 
 
-def place(network: nn.Module, device: str | torch.device) -> nn.Module:
+def place(network: nn.Module, device: str | torch.device, *, checkpointing: bool = False) -> nn.Module:
     """Move a network to `device` in channels-last layout, which its convolutions run fastest in."""
+    if checkpointing:
+        checkpoint_blocks(network)
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -3,8 +3,10 @@
 import torch
 from ignite.engine import Engine, Events
 from monai.engines import SupervisedTrainer
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from torch.utils.tensorboard import SummaryWriter
 
+from ussl_monai.data.processes import gather
 from ussl_monai.metrics import effective_rank, spread
 from ussl_monai.metrics.reconstruction import masked_cosine_similarity
 
@@ -19,22 +21,32 @@ class EpochSummary:
 
     def attach(self, engine: SupervisedTrainer) -> None:
         engine.state.samples_seen = 0
+        engine.add_event_handler(Events.STARTED, self._forget_unsaved)
         engine.add_event_handler(Events.EPOCH_STARTED, self._start)
         engine.add_event_handler(Events.ITERATION_COMPLETED, self._add)
         engine.add_event_handler(Events.EPOCH_COMPLETED, self._log)
         engine.add_event_handler(Events.COMPLETED, self.writer.close)
 
+    def _forget_unsaved(self, engine: SupervisedTrainer) -> None:
+        """Has TensorBoard drop what a killed attempt logged after its last saved epoch."""
+        start = Event(session_log=SessionLog(status=SessionLog.START))
+        if self.writer.file_writer:
+            self.writer.file_writer.add_event(start, engine.state.epoch + 1)
+
     def _start(self, engine: SupervisedTrainer) -> None:
         self.losses: list[torch.Tensor] = []
+        self.samples = 0
         self.writer.add_scalar("learning_rate", engine.optimizer.param_groups[0]["lr"], engine.state.epoch)
 
     def _add(self, engine: SupervisedTrainer) -> None:
         self.losses.append(engine.state.output["loss"].detach())
-        engine.state.samples_seen += len(engine.state.output["image"])
+        self.samples += len(engine.state.output["image"])
 
     def _log(self, engine: SupervisedTrainer) -> None:
         engine.state.metrics["train_loss"] = loss = torch.stack(self.losses).mean().item()
+        engine.state.samples_seen += int(gather(torch.tensor([self.samples])).sum())
         self.writer.add_scalar("train_loss", loss, engine.state.epoch)
+        self.writer.flush()
 
 
 class PairMonitor:
@@ -48,7 +60,7 @@ class PairMonitor:
 
     def __call__(self, engine: SupervisedTrainer) -> None:
         output, epoch = engine.state.output, engine.state.epoch
-        embeddings = output["pred"][:, 0].detach().cpu()
+        embeddings = gather(output["pred"][:, 0].detach()).cpu()
         for name, value in (("spread", spread(embeddings)), ("effective_rank", effective_rank(embeddings))):
             engine.state.metrics[name] = value
             self.writer.add_scalar(f"collapse/{name}", value, epoch)
@@ -72,7 +84,7 @@ class ReconstructionMonitor:
 
     def _log(self, engine: SupervisedTrainer) -> None:
         state = engine.state
-        state.metrics["cosine_similarity"] = similarity = torch.cat(self.similarities).mean().item()
+        state.metrics["cosine_similarity"] = similarity = gather(torch.cat(self.similarities)).mean().item()
         self.similarities.clear()
         self.writer.add_scalar("cosine_similarity", similarity, state.epoch)
         if (state.max_epochs - state.epoch) % max(1, state.max_epochs // MAX_SHEETS) == 0:

@@ -6,6 +6,8 @@ import time
 from ignite.engine import Engine, Events
 from tqdm import tqdm
 
+from ussl_monai.data.processes import is_first
+
 HOUR_S = 3600
 
 logger = logging.getLogger(__name__)
@@ -27,10 +29,27 @@ class Progress:
         engine.add_event_handler(Events.STARTED, self._start)
         engine.add_event_handler(Events.ITERATION_COMPLETED, self._step)
         engine.add_event_handler(Events.COMPLETED, lambda: self.bar.close())
+        engine.add_event_handler(Events.EXCEPTION_RAISED, self._close_and_raise)
 
     def _start(self, engine: Engine) -> None:
         self.total = (engine.state.max_epochs or 1) * (engine.state.epoch_length or 1)
-        self.bar = tqdm(desc=self.name, total=self.total, unit=self.unit, smoothing=0.1, mininterval=1)
+        self.done = engine.state.iteration
+        hidden = {} if is_first() else {"disable": True}
+        self.bar = tqdm(
+            desc=self.name,
+            total=self.total,
+            initial=self.done,
+            unit=self.unit,
+            smoothing=0.1,
+            mininterval=1,
+            **hidden,
+        )
+
+    def _close_and_raise(self, error: BaseException) -> None:
+        """Or the bar would be drawn again after the error's message."""
+        if hasattr(self, "bar"):
+            self.bar.close()
+        raise error
 
     def _step(self, engine: Engine) -> None:
         state = engine.state
@@ -41,10 +60,10 @@ class Progress:
             )
         self.bar.update()
         # The first step also pays for setting up, so the second is the one to go by.
-        if state.iteration == 1:
+        if state.iteration == self.done + 1:
             self.first_step_ended = time.monotonic()
-        elif state.iteration == 2 and self.advice:
-            hours = (time.monotonic() - self.first_step_ended) * self.total / HOUR_S
+        elif state.iteration == self.done + 2 and self.advice:
+            hours = (time.monotonic() - self.first_step_ended) * (self.total - self.done) / HOUR_S
             if hours >= 1:
                 self.bar.clear()
                 logger.warning("This run will take about %.1f hours. %s", hours, self.advice)

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from monai.engines import SupervisedTrainer
 from torch import nn
@@ -12,7 +12,9 @@ from torch import nn
 from ussl_monai import __version__
 from ussl_monai.data import Case, Exposure, MaskTask, Prepared, Task
 from ussl_monai.data.describe import describe
+from ussl_monai.data.processes import process_count
 from ussl_monai.engines.run import Run
+from ussl_monai.io import InputError
 from ussl_monai.networks import ModelCard, Start
 from ussl_monai.networks.weights import install, save_weights
 
@@ -57,36 +59,60 @@ def make_card(
     )
 
 
-def publish(
-    *,
-    run: Run,
-    trainer: SupervisedTrainer,
-    card: ModelCard,
-    start: Start,
-    clips: Mapping[str, Sequence[Prepared]],
-    exposure: Exposure,
-    models_dir: str | Path,
-    site_dir: str | Path,
-) -> None:
-    """Install the trainer's network as `model.pt` or, if it has learnt no task, as `pretrained.pt`."""
-    weights = run.folder / ("model.pt" if card.task else "pretrained.pt")
-    save_weights(weights, trainer.network, parts=None if card.task else card.parts)
-    validation = getattr(trainer.state, "validation", {})
-    replace(card, validation=validation).write(weights)
-    used = {
-        split: [cast(Case, clip.record) for clip in group if clip.usable] for split, group in clips.items()
-    }
-    exposure.write(site_dir, weights, **used)
+@dataclass
+class Publisher:
+    """Makes `network` the bundle's `model.pt` or, if it has learnt no task, its `pretrained.pt`."""
 
-    target = Path(models_dir) / weights.name
-    if kept := install(weights, target):
-        logger.info("The model that it replaces is kept as %s", kept)
-    logger.info("Installed %s", target)
-    run.settings["init"] = run.settings["init"] or ("pretrained" if start.model else start.origin)
-    run.finish(
-        samples_seen=trainer.state.samples_seen,
-        training_seconds=round(trainer.state.times["COMPLETED"], 3),
-        starting_weights=start.name,
-        phantom=card.phantom,
-        **{**trainer.state.metrics, **validation},
-    )
+    run: Run
+    network: nn.Module
+    card: ModelCard
+    start: Start
+    clips: Mapping[str, Sequence[Prepared]]
+    exposure: Exposure
+    models_dir: str | Path
+    site_dir: str | Path
+
+    @property
+    def name(self) -> str:
+        return "model.pt" if self.card.task else "pretrained.pt"
+
+    def store(self, name: str) -> Path:
+        """Write the weights as they stand into the run's folder, with their card and whom they have seen."""
+        weights = self.run.folder / name
+        save_weights(weights, self.network, parts=None if self.card.task else self.card.parts)
+        self.card.write(weights)
+        self._record(weights)
+        return weights
+
+    def install(self) -> None:
+        weights, target = self.run.folder / self.name, Path(self.models_dir) / self.name
+        if not weights.exists():
+            raise InputError(f"{weights} has been removed. Delete its folder, or name another --output_dir.")
+        self._record(weights)
+        if kept := install(weights, target):
+            logger.info("The model that it replaces is kept as %s", kept)
+        logger.info("Installed %s", target)
+
+    def publish(self, trainer: SupervisedTrainer, seconds: float) -> None:
+        """`run.json` comes last, and marks the run as finished."""
+        validation = getattr(trainer.state, "validation", {})
+        self.card = replace(self.card, validation=validation)
+        self.store(self.name)
+        self.install()
+        settings, start = self.run.settings, self.start
+        settings["init"] = settings["init"] or ("pretrained" if start.model else start.origin)
+        self.run.finish(
+            samples_seen=trainer.state.samples_seen,
+            training_seconds=round(seconds, 3),
+            processes=process_count(),
+            starting_weights=start.name,
+            phantom=self.card.phantom,
+            **{**trainer.state.metrics, **validation},
+        )
+
+    def _record(self, weights: Path) -> None:
+        used = {
+            split: [cast(Case, clip.record) for clip in group if clip.usable]
+            for split, group in self.clips.items()
+        }
+        self.exposure.write(self.site_dir, weights, **used)

@@ -4,16 +4,19 @@ import logging
 import platform
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, cast
 
+from filelock import FileLock
 from torch.utils.tensorboard import SummaryWriter
 
 from ussl_monai import __version__
 from ussl_monai.data import Inputs, Prepared, Splits
+from ussl_monai.data.processes import from_first, is_first
 from ussl_monai.engines import workflow
+from ussl_monai.engines.folder import RECORD, claim, identify_run, refuse_other_run
 from ussl_monai.engines.preflight import check_settings
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
@@ -23,6 +26,11 @@ from ussl_monai.reports.tables import write_table
 _LIBRARIES = ("monai", "torch", "pytorch-ignite", "timm", "numpy", "pydicom", "av")
 
 logger = logging.getLogger(__name__)
+
+
+def name_training(bundle_root: str | Path, stage: str, splits: Splits, weights_digest: str) -> str:
+    """The same folder for a run that has the same `Identity`, which it then continues."""
+    return str(Path(bundle_root) / "runs" / identify_run(stage, splits, weights_digest).name)
 
 
 def name_run(bundle_root: str | Path, stage: str, inputs: Inputs, weights_digest: str) -> str:
@@ -37,15 +45,38 @@ class Run:
     def __init__(self, stage: str) -> None:
         self.stage = stage
         self.started = time.monotonic()
+        if not is_first():
+            from_first(None)
         self.settings = check_settings(stage)
         self.folder = Path(str(self.settings["output_dir"])).expanduser()
         self.counts: dict[str, dict[str, int]] = {}
         self.clips: list[Prepared] = []
+        self.lock: FileLock | None = None
+        if stage not in ("pretrain", "train"):
+            refuse_other_run(self.folder)
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / RECORD).exists()
+
+    def claim(self, splits: Splits, weights_digest: str) -> None:
+        """Take the folder for a training run, which starts or continues there."""
+        if is_first():
+            self.lock = claim(self.folder, identify_run(self.stage, splits, weights_digest))
+
+    def release(self) -> None:
+        if self.lock:
+            self.lock.release(force=True)
 
     def list_data(
         self, inputs: Inputs, clips: Mapping[str, Sequence[Prepared]], splits: Splits | None = None
     ) -> None:
-        """`clips` has those that the run uses, under the name of their split."""
+        """`clips` has those that the run uses, under the name of their split.
+
+        Other processes wait until here, and so find the splits and the cache made.
+        """
+        if not is_first():
+            return
         if splits:
             rows = [(case.image, case.patient, case.split) for case in splits.cases]
             write_table(self.folder / "split.csv", ["image", "patient", "split"], rows)
@@ -65,10 +96,12 @@ class Run:
             logger.info("%s: %s", name, ", ".join(f"{n} {what}" for what, n in counts.items() if n))
         if skipped:
             logger.info("Reasons for skipping are in %s", self.folder / "skipped.csv")
+        from_first(None)
 
     def open_tensorboard(self) -> SummaryWriter:
-        """A repeat of a run replaces its curves."""
-        return SummaryWriter(str(self.folder / "tensorboard" / self.stage), purge_step=0)
+        if not is_first() or self.finished:
+            return cast(SummaryWriter, _NoWriter())
+        return SummaryWriter(str(self.folder / "tensorboard" / self.stage))
 
     def finish(self, **facts: Any) -> None:
         versions = {"ussl_monai": __version__, "python": platform.python_version()}
@@ -81,7 +114,8 @@ class Run:
             **facts,
             "seconds": round(time.monotonic() - self.started, 3),
         }
-        write_json(self.folder / "run.json", record)
+        write_json(self.folder / RECORD, record, durable=True)
+        self.release()
         logger.info("Results are in %s", self.folder)
 
     def raise_failures(self) -> None:
@@ -94,6 +128,13 @@ class Run:
             )
             lines = [f"  {clip.record.image}: {clip.reason}" for clip in (failed or clips)[:10]]
             raise InputError("\n".join([f"{heading}; see {self.folder / 'predictions.csv'}.", *lines]))
+
+
+class _NoWriter:
+    file_writer = None
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return lambda *arguments, **keywords: None
 
 
 def mirrored(folder: str, image: str, suffix: str) -> str:

@@ -42,9 +42,27 @@ def setting_names() -> list[str]:
     return [key for key in keys[: keys.index(_END_OF_SETTINGS)] if key != "_meta_"] if keys else []
 
 
-def resolve(name: str) -> Any:
+def setting(name: str) -> Any:
+    """Its resolved value. The command line hands over `true` and `false` as text."""
     workflow = _workflow()
-    return workflow.parser.get_parsed_content(name) if workflow else None
+    value = workflow.parser.get_parsed_content(name) if workflow else None
+    is_switch = isinstance(value, str) and value.lower() in ("true", "false") and not name.endswith("_dir")
+    return value.lower() == "true" if is_switch else value
+
+
+def unknown_recipe_keys(stage: str) -> dict[str, list[str]]:
+    """Keys that overrides added to a recipe and that nothing reads, each with the recipe's own."""
+    workflow = _workflow()
+    if workflow is None or not (file := workflow.config_root_path / f"{stage}.json").is_file():
+        return {}
+    config, shipped = raw_config(), ConfigParser.load_config_file(file).get("recipes", {})
+    text = json.dumps(config, default=str)
+    return {
+        f"recipes#{name}#{key}": [f"recipes#{name}#{own}" for own in recipe]
+        for name, recipe in shipped.items()
+        for key in config["recipes"].get(name, ())
+        if key not in recipe and f"['{key}']" not in text
+    }
 
 
 def unused_keys(stage: str) -> list[str]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ussl_monai.io.atomic import NO_ROOM
+
 EXPORT_AGAIN = "Copy or export it again"
 
 
@@ -69,5 +71,8 @@ def short_message(error: BaseException) -> str | None:
     """All that a user needs to see of an error, or None for a fault that deserves its traceback."""
     for cause in causes(error):
         if isinstance(cause, InputError | OSError):
-            return f"Error: {cause}"
+            text = str(cause)
+            if isinstance(cause, OSError) and cause.errno in NO_ROOM:
+                text = f"Cannot write {cause.filename or 'the results'}: {cause.strerror}. Free some space."
+            return " ".join([f"Error: {text}", *getattr(cause, "__notes__", ())])
     return None

@@ -8,6 +8,7 @@ from typing import Any, Self
 from ussl_monai.data import MaskTask, Task
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
+from ussl_monai.io.digest import digest_file
 
 FORMAT_VERSION = 1
 _TASKS = {"lung_sliding": Task, "bone_segmentation": MaskTask}
@@ -47,7 +48,7 @@ class ModelCard:
 
     @classmethod
     def read(cls, weights: Path) -> Self:
-        file = weights.with_suffix(".json")
+        file = card_of(weights)
         try:
             stored = json.loads(file.read_text(encoding="utf-8"))
             if stored["format_version"] == FORMAT_VERSION:
@@ -62,4 +63,16 @@ class ModelCard:
         )
 
     def write(self, weights: Path) -> None:
-        write_json(weights.with_suffix(".json"), asdict(self))
+        write_json(weights.with_suffix(".json"), asdict(self), durable=True)
+
+
+def waiting_card(weights: Path, digest: str) -> Path:
+    return weights.with_name(f".{weights.stem}-{digest}.json")
+
+
+def card_of(weights: Path) -> Path:
+    """The file beside them, unless an installation was killed between the weights and their card."""
+    for file in weights.parent.glob(".*.json"):
+        if weights.exists() and file == waiting_card(weights, digest_file(weights)):
+            return file
+    return weights.with_suffix(".json")

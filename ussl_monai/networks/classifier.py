@@ -25,23 +25,29 @@ class MModeClassifier(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
         self.register_buffer("threshold", torch.tensor(0.5))
-        self._frozen: list[nn.Module] = []
+        self._mode: str | None = None
 
     def freeze(self, mode: str) -> Self:
         """Fix the weights and statistics of the first block (`finetune`) or the encoder (`linear`)."""
         if mode not in ("finetune", "linear"):
             raise InputError(f"--mode is {mode!r}. Choose finetune or linear.")
-        self._frozen = [self.encoder] if mode == "linear" else self.encoder.first_block()
+        self._mode = mode
         self.requires_grad_(True)
-        for module in self._frozen:
+        for module in self._frozen():
             module.requires_grad_(False)
         return self.train(self.training)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        for module in self._frozen:
+        for module in self._frozen():
             module.eval()
         return self
+
+    def _frozen(self) -> list[nn.Module]:
+        """Looked up each time, since synchronising batch norm replaces modules."""
+        if self._mode is None:
+            return []
+        return [self.encoder] if self._mode == "linear" else self.encoder.first_block()
 
     def forward(self, mmodes: torch.Tensor) -> torch.Tensor:
         return self.head(self.encoder(mmodes)).float()

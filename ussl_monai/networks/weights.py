@@ -1,18 +1,19 @@
 """Weights on disk: flat state dicts of tensors, which is all that MONAI's tools can load."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import torch
+from filelock import FileLock
 from torch import nn
 
 from ussl_monai.io import InputError
-from ussl_monai.io.atomic import replacing
+from ussl_monai.io.atomic import remove_scratch, replacing
 from ussl_monai.io.digest import digest_file
-from ussl_monai.networks.card import ModelCard
+from ussl_monai.networks.card import ModelCard, card_of, waiting_card
+from ussl_monai.networks.tensors import load_tensors, save_tensors
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,8 @@ class StoredModel:
 
     def load_into(self, network: nn.Module, *, prefix: str = "") -> None:
         """Load, strictly, the tensors whose names start with `prefix`."""
-        try:
-            state = torch.load(self.file, map_location="cpu", weights_only=True)
-            part = {
-                name.removeprefix(prefix): value for name, value in state.items() if name.startswith(prefix)
-            }
-        except Exception as error:  # A damaged archive raises whatever the byte it stumbles on suggests.
-            raise InputError(f"{self.file} is damaged or is not a weights file. Copy it again.") from error
+        state = load_tensors(self.file, "Copy it again")
+        part = {name.removeprefix(prefix): value for name, value in state.items() if name.startswith(prefix)}
         try:
             network.load_state_dict(part)
         except RuntimeError as error:
@@ -60,31 +56,30 @@ class StoredModel:
 
 def save_weights(file: Path, network: nn.Module, *, parts: Sequence[str] | None = None) -> None:
     """Save the tensors of the modules named in `parts`, or all, in the layout that loads on any device."""
-    state: Mapping[str, torch.Tensor] = network.state_dict()
-    with replacing(file) as scratch, scratch.open("wb") as stream:
-        # Given a stream, torch leaves the file's name out, so equal weights make equal bytes.
-        torch.save(
-            {
-                name: t.cpu().contiguous()
-                for name, t in state.items()
-                if parts is None or name.split(".")[0] in parts
-            },
-            stream,
-        )
+    state = network.state_dict()
+    chosen = [name for name in state if parts is None or name.split(".")[0] in parts]
+    save_tensors(file, {name: state[name].cpu().contiguous() for name in chosen})
 
 
 def install(weights: Path, target: Path) -> Path | None:
     """Copy weights and their card to `target`. Returns where the model that stood there is kept."""
     kept = None
-    if target.exists() and (old := digest_file(target)) != digest_file(weights):
-        kept = target.parent / "previous" / f"{target.stem}-{old[:12]}.pt"
-        _copy(target, kept)
-    _copy(weights, target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.parent / ".lock"):
+        if target.exists() and (old := digest_file(target)) != digest_file(weights):
+            kept = target.parent / "previous" / f"{target.stem}-{old[:12]}.pt"
+            _copy(target, kept)
+        _copy(weights, target)
     return kept
 
 
 def _copy(weights: Path, target: Path) -> None:
-    for suffix in (".json", ".pt"):
-        if weights.with_suffix(suffix).exists():
-            with replacing(target.with_suffix(suffix)) as scratch:
-                shutil.copy2(weights.with_suffix(suffix), scratch)
+    """Two files cannot be replaced at once, so the card waits under a name that only these weights find."""
+    remove_scratch(target.parent)
+    card, waiting = card_of(weights), waiting_card(target, digest_file(weights))
+    for source, copy in ((card, waiting), (weights, target)):
+        if source.exists():
+            with replacing(copy, durable=True) as scratch:
+                shutil.copyfile(source, scratch)
+    if waiting.exists():
+        waiting.replace(target.with_suffix(".json"))

@@ -1,0 +1,93 @@
+"""A run's state at the end of its last finished epoch."""
+
+import logging
+import time
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from ignite.engine import Events
+from monai.engines import SupervisedTrainer
+
+from ussl_monai.data.processes import from_first, is_first
+from ussl_monai.engines.folder import STATE
+from ussl_monai.engines.run import Run
+from ussl_monai.io import InputError
+from ussl_monai.networks.tensors import load_tensors, save_tensors
+
+FORMAT_VERSION = 1
+
+logger = logging.getLogger(__name__)
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> Mapping[str, Any]: ...
+
+    def load_state_dict(self, state: Mapping[str, Any], /) -> object: ...
+
+
+class RunState:
+    """Keeps `parts` in the run's `state.pt`. The epoch number is the random state: see `Reseed`.
+
+    It is no handler in the config, so that a host which sets the weights itself does not lose them to it.
+
+    Attributes:
+        epoch: The last one saved.
+    """
+
+    def __init__(self, run: Run, parts: Mapping[str, Stateful]) -> None:
+        self.file = run.folder / STATE
+        self.parts = parts
+        self.epoch = 0
+        self.started = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        """Spent on the epochs so far, in this attempt and earlier ones."""
+        return time.monotonic() - self.started
+
+    def resume(self, trainer: SupervisedTrainer) -> None:
+        """Go on from the file, if there is one, and have `trainer` renew it after each epoch."""
+        self.started = time.monotonic()
+        if self.file.exists():
+            stored = self.restore()
+            trainer.state.epoch = self.epoch
+            trainer.state.iteration = self.epoch * trainer.state.epoch_length
+            trainer.state.samples_seen = stored["samples_seen"]
+            self.started -= stored["seconds"]
+            if trainer.amp and stored["scaler"]:
+                trainer.add_event_handler(
+                    Events.STARTED, lambda: trainer.scaler.load_state_dict(stored["scaler"])
+                )
+            logger.info("Resuming after epoch %d of %d", self.epoch, trainer.state.max_epochs)
+        if from_first(self.epoch) != self.epoch:
+            raise InputError(
+                f"{self.file} differs between the machines. Put the bundle on storage that they share."
+            )
+        trainer.add_event_handler(Events.EPOCH_COMPLETED, self._save)
+
+    def restore(self) -> dict[str, Any]:
+        """Load the parts. Returns the rest of the file."""
+        stored = load_tensors(self.file, "Delete it to start the run again")
+        if stored.get("format_version") != FORMAT_VERSION:
+            raise InputError(f"{self.file} was written by a newer ussl_monai. Upgrade the package.")
+        parts = stored.pop("parts")
+        for name, part in self.parts.items():
+            part.load_state_dict(parts[name])
+        self.epoch = stored["epoch"]
+        return stored
+
+    def _save(self, trainer: SupervisedTrainer) -> None:
+        # After the last epoch comes the model itself.
+        if trainer.state.epoch == trainer.state.max_epochs:
+            return
+        if is_first():
+            state = {
+                "format_version": FORMAT_VERSION,
+                "epoch": trainer.state.epoch,
+                "samples_seen": trainer.state.samples_seen,
+                "seconds": self.seconds,
+                "scaler": trainer.scaler and trainer.scaler.state_dict(),
+                "parts": {name: part.state_dict() for name, part in self.parts.items()},
+            }
+            save_tensors(self.file, state)
+        self.epoch = trainer.state.epoch

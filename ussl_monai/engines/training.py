@@ -1,0 +1,67 @@
+"""A training run from wherever it stands to its installed model."""
+
+import logging
+
+import torch
+from monai.engines import SupervisedTrainer
+
+from ussl_monai.data.processes import from_first, is_first
+from ussl_monai.engines.publishing import Publisher
+from ussl_monai.engines.selection import DivergedError
+from ussl_monai.engines.state import RunState
+from ussl_monai.io import InputError
+from ussl_monai.io.errors import causes
+
+LAST_GOOD = "last_good.pt"
+
+logger = logging.getLogger(__name__)
+
+
+def train(trainer: SupervisedTrainer, state: RunState, publisher: Publisher) -> None:
+    """A run that has finished before is not trained again: its model is installed as it is."""
+    run = publisher.run
+    if from_first(run.finished):
+        logger.info("This run has finished before, in %s", run.folder)
+        if is_first():
+            publisher.install()
+    else:
+        state.resume(trainer)
+        _run_epochs(trainer, state, publisher)
+        if is_first():
+            publisher.publish(trainer, state.seconds)
+    if is_first():
+        state.file.unlink(missing_ok=True)
+    run.release()
+
+
+def _run_epochs(trainer: SupervisedTrainer, state: RunState, publisher: Publisher) -> None:
+    try:
+        trainer.run()
+    except DivergedError as error:
+        if state.epoch and is_first():
+            state.restore()
+            kept = publisher.store(LAST_GOOD)
+            error.add_note(f"The weights after epoch {state.epoch} are kept, for --init: {kept}")
+        raise
+    except BaseException as error:
+        if any(map(_is_out_of_memory, causes(error))):
+            advice = "Lower --batch_size."
+            if not publisher.run.settings.get("activation_checkpointing"):
+                advice = "Add --activation_checkpointing true, for the same result in less."
+            raise InputError(
+                f"A batch does not fit in the memory of {trainer.state.device}. {advice}"
+            ) from error
+        if state.epoch:
+            error.add_note(
+                f"Epoch {state.epoch} of {trainer.state.max_epochs} is saved in {state.file.parent}."
+            )
+        error.add_note("Run the same command to continue.")
+        raise
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    """On a CPU, torch and oneDNN say so in words only."""
+    words = ("allocate memory", "not enough memory", "bad_alloc", "could not create a primitive")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
+        isinstance(error, RuntimeError) and any(word in str(error) for word in words)
+    )
