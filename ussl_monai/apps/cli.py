@@ -90,3 +90,37 @@ def inspect(
 
 
 app.command()(_short_errors()(study))
+
+
+@app.command()
+def review(
+    first: Annotated[Path, typer.Argument(help="A trained lung bundle, or a weights file.")],
+    second: Annotated[Path, typer.Argument(help="Another, of the same task and M-mode size.")],
+    dataset_dir: Annotated[Path, typer.Option(help="The labelled clips.")],
+    output: Annotated[Path, typer.Option(help="The page to write.")] = Path("review.html"),
+    cases: Annotated[int, typer.Option(min=1, help="How many M-modes to show.")] = 12,
+    seed: Annotated[int, typer.Option(help="Chooses the sample.")] = 0,
+    split: Annotated[str, typer.Option(help="test, or all for an outside data set.")] = "test",
+    manifest: Annotated[Path | None, typer.Option(help="As in evaluation.")] = None,
+    patient_from: Annotated[str | None, typer.Option(help="As in evaluation.")] = None,
+    label_column: Annotated[str | None, typer.Option(help="As in evaluation.")] = None,
+    positive_label: Annotated[str | None, typer.Option(help="As in evaluation.")] = None,
+) -> None:
+    """Write a page on which your expert rates two lung models' Grad-CAM maps, blind to whose each is."""
+    from ussl_monai.apps.review import write_review
+
+    with _short_errors():
+        count = write_review(
+            first,
+            second,
+            dataset_dir,
+            output,
+            cases=cases,
+            seed=seed,
+            split=split,
+            manifest=manifest,
+            patient_from=patient_from,
+            label_column=label_column,
+            positive_label=positive_label,
+        )
+    typer.echo(f"Wrote {count} cases to {output}. Give that file to your expert to open in a browser.")
