@@ -80,6 +80,7 @@ def test_a_starting_manifest_works_as_it_is(tmp_path):
     (data / "empty.dcm").touch()
 
     text = inspect(data, "--write-manifest", data / "manifest.csv", "--output", data / "look")
+    assert "Copies, which are kept in one split: 5" in text
     assert "5 of them labelled: 5 frames, mask values 3" in text
     assert "\n'=1+1.dcm,'=1+1_mask.nii.gz," in (data / "manifest.csv").read_text()
     inputs = list_inputs(data, masks=True, need_labels=True)

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from ussl_monai.data import Task, identify, list_inputs
+from ussl_monai.data.links import linked_patients
 from ussl_monai.io import InputError, folder
 
 
@@ -65,3 +66,11 @@ def test_a_third_label_is_reported_with_the_other_errors(data):
         list_inputs(data, task=Task.from_settings("b", "yes"))
     with pytest.raises(InputError, match=r"(?s)needs the positive label 'y'.*row 3: file 'x' not found"):
         list_inputs(data, task=Task.from_settings("b", "y"))
+
+
+def test_a_cine_exported_again_under_another_id_links_the_two(data, tmp_path):
+    dataset = pydicom.dcmread(data / "ward/a.dcm")
+    both = sorted([dataset.PatientID, "a new pseudonym"])
+    dataset.PatientID = "a new pseudonym"
+    dataset.save_as(data / "again.dcm")
+    assert linked_patients(identify(list_inputs(data), tmp_path / "cache")) == dict.fromkeys(both, both)

@@ -79,6 +79,7 @@ def test_short_utf_8_is_not_taken_for_another_encoding(read, site):
         pytest.param(CLEAN.replace("é", unicodedata.normalize("NFD", "é")), id="macOS accents"),
         pytest.param(CLEAN.replace("340", "340,"), id="trailing comma"),
         pytest.param(CLEAN + CLEAN.splitlines()[0], id="header again"),
+        pytest.param(CLEAN.replace(",,012,val,,,,", ",NA,012,val,,NaN,n/a,NULL"), id="words for a blank"),
     ],
 )
 def test_forms(read, text):

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from tqdm import tqdm
 
@@ -13,6 +14,7 @@ from ussl_monai.data.notes import code_digest, read_note
 from ussl_monai.io import InputError, read_header
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest, digest_file, file_stamp
+from ussl_monai.io.read import digest_pixels
 
 HOW_TO_STATE_PATIENTS = (
     "Add a patient column to the manifest, or give --patient_from: 'folder' (each clip's folder), "
@@ -26,18 +28,24 @@ class Case(Record):
 
     The digest is empty if not even the header can be read. `alias` is DICOM's PatientID, which ties
     a person's clips together when a manifest calls them something else. `stamp` changes if the file has
-    changed since it was digested.
+    changed since it was digested. `pixels` is the digest of a DICOM cine without its header.
     """
 
     digest: str = ""
     alias: str | None = None
     phantom: bool = False
     stamp: str = ""
+    pixels: str | None = None
+
+    @property
+    def content(self) -> str:
+        """Equal for copies of a clip."""
+        return self.pixels or self.digest
 
     @property
     def marks(self) -> list[str]:
         """What the case can be known by in another folder or manifest, the surer first."""
-        return [mark for mark in (self.digest, self.alias and f"PatientID {self.alias}") if mark]
+        return [mark for mark in (self.digest, self.pixels, self.alias and f"PatientID {self.alias}") if mark]
 
 
 def identify(inputs: Inputs, cache_dir: str | Path, patient_from: str | None = None) -> list[Case]:
@@ -46,39 +54,38 @@ def identify(inputs: Inputs, cache_dir: str | Path, patient_from: str | None = N
     Each file is read once; what it said is kept under `cache_dir` until the file changes.
     """
     records = tqdm(inputs.records, desc="Reading headers", unit="clip", delay=2, leave=False)
-    surveyed = [(record, *_survey(record.path, Path(cache_dir) / "files")) for record in records]
+    surveyed = [Case(**vars(record), **_survey(record.path, Path(cache_dir) / "files")) for record in records]
     names: defaultdict[str | None, set[str]] = defaultdict(set)
-    for record, _, alias, *_ in surveyed:
-        if alias and record.patient:
-            names[alias].add(record.patient)
+    for case in surveyed:
+        if case.alias and case.patient:
+            names[case.alias].add(case.patient)
     cases = []
-    for record, content, stated, phantom, stamp in surveyed:
+    for case in surveyed:
         # An ID that several of the manifest's patients share is an anonymiser's placeholder.
-        alias = stated if len(names[stated]) < 2 else None
-        patient = record.patient or next(iter(names[alias]), alias) or _apply_rule(patient_from, record.image)
-        cases.append(
-            Case(
-                **{**vars(record), "patient": patient},
-                digest=content,
-                alias=alias,
-                phantom=phantom,
-                stamp=stamp,
-            )
-        )
+        alias = case.alias if len(names[case.alias]) < 2 else None
+        patient = case.patient or next(iter(names[alias]), alias) or _apply_rule(patient_from, case.image)
+        cases.append(replace(case, patient=patient, alias=alias))
     return cases
 
 
-def _survey(path: Path, folder: Path) -> tuple[str, str | None, bool, str]:
+def _survey(path: Path, folder: Path) -> dict[str, Any]:
+    """The fields that a `Case` adds to a record."""
     try:
         stamp = digest(file_stamp(path))
         note = folder / f"{digest(stamp, code_digest())}.json"
         if known := read_note(note):
-            return tuple(known)
+            return known
         header = read_header(path)
-        facts = digest_file(path), header.patient, header.phantom, stamp
+        facts = {
+            "digest": digest_file(path),
+            "alias": header.patient,
+            "phantom": header.phantom,
+            "stamp": stamp,
+            "pixels": digest_pixels(path),
+        }
     except (InputError, OSError):
         # Decoding meets the same fault, and reports it with the other unreadable files.
-        return "", None, False, ""
+        return {}
     write_json(note, facts)
     return facts
 

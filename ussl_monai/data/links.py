@@ -10,17 +10,17 @@ from ussl_monai.io.problems import Problem, report
 
 
 def find_copies(cases: Sequence[Case]) -> list[list[Case]]:
-    """The groups of cases whose files have the same bytes."""
+    """The groups of cases that are the same clip."""
     groups = defaultdict(list)
     for case in cases:
-        groups[case.digest].append(case)
+        groups[case.content].append(case)
     return [group for content, group in groups.items() if content and len(group) > 1]
 
 
 def adopt_copies(cases: Sequence[Case]) -> list[Case]:
     """A clip of no known patient takes that of a copy."""
-    owners = {case.digest: case.patient for case in reversed(cases) if case.digest and case.patient}
-    return [case if case.patient else replace(case, patient=owners.get(case.digest)) for case in cases]
+    owners = {case.content: case.patient for case in reversed(cases) if case.digest and case.patient}
+    return [case if case.patient else replace(case, patient=owners.get(case.content)) for case in cases]
 
 
 def linked_patients(cases: Sequence[Case]) -> dict[str, list[str]]:

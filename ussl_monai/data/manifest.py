@@ -20,6 +20,8 @@ _SPLITS = {
     **dict.fromkeys(["val", "valid", "validation"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+# What R, pandas and databases write for a blank. As a file or a site, it may be a real name.
+_NO_VALUE = {"na", "n/a", "nan", "null"}
 _FAILED_FORMULAS = {UNCOMPUTED, "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 
 
@@ -127,6 +129,8 @@ def _cells(row: Row, columns: tuple[str, ...], used: list[str], faults: list[str
     for name, text in list(cells.items()):
         if text in _FAILED_FORMULAS:
             faults.append(f"{name} is a formula with no value ({text}); recalculate and save, or type it in")
+            del cells[name]
+        elif text.casefold() in _NO_VALUE and name not in ("image", "site"):
             del cells[name]
     return cells
 

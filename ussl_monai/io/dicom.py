@@ -1,5 +1,6 @@
 """DICOM images and cine loops."""
 
+import hashlib
 import io
 import struct
 import warnings
@@ -36,6 +37,21 @@ def dicom_size(file: BinaryIO) -> tuple[int, int, int]:
     """(W, H, T), as the header declares it."""
     dataset, _ = _parse(file)
     return dataset.Columns, dataset.Rows, _declared_frames(dataset)
+
+
+def digest_cine(file: BinaryIO) -> str | None:
+    """Of the stored pixels alone, which anonymisers leave as they are.
+
+    None for a single frame: a logo or an empty report page can be the same for every patient.
+    """
+    dataset, file = _parse(file)
+    if _declared_frames(dataset) < 2:
+        return None
+    _enter_pixel_data(file)
+    pixels = hashlib.sha256()
+    while block := file.read(1 << 20):
+        pixels.update(block)
+    return pixels.hexdigest()
 
 
 def _declared_frames(dataset: Dataset) -> int:

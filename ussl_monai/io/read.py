@@ -56,6 +56,16 @@ def read_header(path: str | os.PathLike[str]) -> Header:
         return read_dicom_header(file)
 
 
+def digest_pixels(path: Path) -> str | None:
+    """The same for two exports of one DICOM cine, whatever their headers. None for any other file."""
+    with reading(path), open_file(path) as file:
+        if _known_format(file).kind != "dicom":
+            return None
+        from ussl_monai.io.dicom import digest_cine
+
+        return digest_cine(file)
+
+
 def open_file(path: Path) -> BinaryIO:
     """Open a regular file; a pipe or a device would block for ever."""
     mode = path.stat().st_mode
