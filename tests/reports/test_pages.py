@@ -7,8 +7,7 @@ import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score
 from typer.testing import CliRunner
 
-from tests.bundles.running import read_json, rows, run, write_rows
-from tests.bundles.test_bone import TINY as TINY_BONE
+from tests.bundles.running import TINY_BONE, read_json, rows, run, write_rows
 from tests.reports.browsing import HOSTILE, read_page
 from ussl_monai.apps.bundles import copy_bundle
 from ussl_monai.apps.cli import app

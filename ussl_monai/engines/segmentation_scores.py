@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import torch
 from ignite.engine import Events
@@ -92,7 +92,7 @@ class OverlapWriter:
             raise InputError(f"The {split} split has no labelled frame. Check its masks and empty_frames.")
         threshold = float(engine.network.get_buffer("threshold")) if self.task.channels == 1 else None
         about = {"task": self.task.name, "phantom": phantom, "split": split, "threshold": threshold}
-        metrics = summarise(self.scores, self.task.names) | about
+        metrics: dict[str, Any] = summarise(self.scores, self.task.names) | about
         write_json(folder / "metrics.json", metrics)
         rows = [
             (

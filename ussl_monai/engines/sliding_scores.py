@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import cast
+from typing import Any, cast
 
 import torch
 from ignite.engine import Events
@@ -65,7 +65,7 @@ class ScoreWriter:
         ]
         folder, card = self.run.folder, self.scope.model.card
         task, phantom = cast(Task, card.task), card.phantom
-        metrics = summarise_clips(scores) | {
+        metrics: dict[str, Any] = summarise_clips(scores) | {
             "task": task.name,
             "phantom": phantom,
             "split": self.scope.split,

@@ -9,6 +9,7 @@ from pathlib import Path
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from PIL import Image
 
 from ussl_monai import __version__
@@ -21,7 +22,7 @@ _STYLE = {
     "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "legend.frameon": False,
     # As text, the browser draws names in any script.
     "svg.fonttype": "none",
