@@ -56,13 +56,13 @@ def halvings(board: Scoreboard) -> list[Halving]:
     study, found = board.study, []
     for arm, gain in compare_arms(board).items():
         own = labels_used(study, arm) or 0
-        # Whole patients or frames are taken, so twice the share can be one short of twice the count.
+        # Whole patients or frames are taken, so twice the share can fall a little short of twice the count.
         richer = [
             other
             for other in study.arms
             if curve_of(other) == curve_of(arm.baseline)
             and fraction(study, other) >= 2 * fraction(study, arm)
-            and (labels_used(study, other) or 0) >= max(2 * own - 2, 1.5 * own)
+            and (labels_used(study, other) or 0) >= 1.8 * own
         ]
         if gain and richer:
             baseline = min(richer, key=lambda other: fraction(study, other))

@@ -55,7 +55,7 @@ class Study:
 def design(plan: Plan, output: Path, notes_dir: Path, *, download: bool) -> Study:
     """Writes nothing but what the clips' headers say, under `notes_dir`."""
     configs = Configs.read(plan.bundle)
-    data = {"dataset_dir": plan.dataset_dir, "manifest": plan.manifest}
+    data = {"dataset_dir": plan.dataset_dir} | ({"manifest": plan.manifest} if plan.manifest else {})
     arms = check_arms(expand(plan, configs), configs, data, download=download)
     names, first = Names(arms, configs), next(iter(arms))
     reading = {"cache_dir": notes_dir, **first.train, "init": first.init}

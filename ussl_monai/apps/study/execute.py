@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import shutil
 import threading
 import time
 import traceback
@@ -14,7 +15,7 @@ from contextlib import redirect_stderr, redirect_stdout
 import torch
 
 from ussl_monai.apps.running import as_command, run_config
-from ussl_monai.apps.study.layout import Job
+from ussl_monai.apps.study.layout import INSTALLED, Job
 from ussl_monai.io.errors import causes, short_message
 
 
@@ -48,8 +49,11 @@ def execute(jobs: Mapping[Job, str], workers: int) -> dict[Job, str]:
                 ending = f"FAILED. {failures[job]}" if job in failures else "done"
                 print(f"{numbers[job]} after {time.monotonic() - started:.0f} s: {ending}", flush=True)
     finally:
-        for worker in [*idle, *(worker for _, worker, _ in running.values())]:
+        for worker in idle:
             worker.close()
+        # After an interrupt. Python would otherwise wait for their runs to finish.
+        for process in multiprocessing.active_children() if running else ():
+            process.terminate()
     return failures
 
 
@@ -113,6 +117,7 @@ def _run(job: Job, *, quiet: bool) -> str | None:
             *_, root = causes(error)
             return short_message(error) or f"{type(root).__name__}: {str(root)[:300]} (see {job.log})"
         finally:
+            shutil.rmtree(job.folder / INSTALLED, ignore_errors=True)
             # Engines and handlers refer to each other, and would keep a finished network on the GPU.
             gc.collect()
     return None

@@ -14,6 +14,8 @@ from ussl_monai.data import Splits
 from ussl_monai.io.digest import digest, digest_file
 from ussl_monai.io.spreadsheet import write_table
 
+# Where a run installs its weights, apart from other runs. It is removed, or each model would be kept twice.
+INSTALLED = "installed"
 _COPIED = ("configs", "scripts")
 _WITHOUT_EFFECT = ("cache_dir", "device")
 
@@ -111,8 +113,7 @@ def plan_cells(
         settings = {"dataset_dir": copy.cohort.root, "manifest": copy.folder / "site" / "manifest.csv"}
         settings |= {"cache_dir": cache_dir, **own, "output_dir": folder}
         if stage != "evaluate":
-            # Nothing is installed in the shared copy, which would keep every model a second time.
-            settings["models_dir"] = folder
+            settings["models_dir"] = folder / INSTALLED
         if after:
             start = ("init", "pretrained.pt") if stage == "train" else ("weights", "model.pt")
             settings[start[0]] = after.folder / start[1]

@@ -53,7 +53,7 @@ def write_report(study: Study, failures: Mapping[Job, str]) -> str:
         metrics=sheets.cell_metrics,
         link=lambda job: quote((job.folder / "report.html").relative_to(study.output).as_posix()),
     )
-    scope = f"Task: {task}; {len(board.patients)} {study.plan.split} patients"
+    scope = f"Task: {task}. Patients scored ({study.plan.split}): {len(board.patients)}"
     return "\n".join([headline, scope, *_lines(study, differences, halved), "", *notes])
 
 

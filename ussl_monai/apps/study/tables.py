@@ -32,7 +32,7 @@ def pivot(study: Study, entry: Entry) -> Grid:
     names, layout = study.names, study.plan.table
     shown = layout.get("show", study.scores)
     varied = [facet for facet in names.all if len({names.word(arm, facet) for arm in study.arms}) > 1]
-    across = layout.get("columns", ["score", *(facet for facet in varied if facet == "label_fraction")])
+    across = layout.get("columns", ["score"])
     down = [axis for axis in layout.get("rows", ["method"]) if axis not in across]
     down += ["score"] * ("score" not in [*down, *across] and len(shown) > 1)
 

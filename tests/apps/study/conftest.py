@@ -1,0 +1,3 @@
+from tests.reports.conftest import browser, page
+
+__all__ = ["browser", "page"]
