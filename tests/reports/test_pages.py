@@ -4,10 +4,11 @@ import shutil
 from statistics import fmean
 
 import pytest
+import torch
 from sklearn.metrics import confusion_matrix, roc_auc_score
 from typer.testing import CliRunner
 
-from tests.bundles.running import TINY_BONE, read_json, rows, run, write_rows
+from tests.bundles.running import TINY_BONE, read_json, rows, run, weights, write_rows
 from tests.reports.browsing import HOSTILE, read_page
 from ussl_monai.apps.bundles import copy_bundle
 from ussl_monai.apps.cli import app
@@ -152,6 +153,8 @@ def test_a_review_takes_only_clips_that_neither_model_has_met(lungs, tmp_path):
 def test_a_review_refuses_what_would_spoil_it(lungs, tmp_path):
     (data, first, second), file = lungs, tmp_path / "review.html"
     loose = shutil.copytree(second / "models", tmp_path / "loose") / "model.pt"
+    # Changed, as a copy would still be traced to its bundle.
+    torch.save(weights(loose) | {"threshold": torch.tensor(0.4)}, loose)
     resized = shutil.copytree(second, tmp_path / "resized", ignore=shutil.ignore_patterns("runs", "cache"))
     card = resized / "models/model.json"
     card.write_text(card.read_text().replace("32", "64"))
