@@ -54,7 +54,7 @@ def test_a_damaged_file_stops_training_unless_skipped(bundle, phantom, tmp_path)
     (tmp_path / "empty.dcm").touch()
     table = [{"image": row["image"], "label": row["label"]} for row in rows(phantom / "manifest.csv")]
     manifest = write_rows(tmp_path / "m.csv", [*table, {"image": tmp_path / "empty.dcm", "label": "absent"}])
-    settings = {"dataset_dir": phantom, "manifest": manifest, **TINY}
+    settings = {"dataset_dir": phantom, "manifest": manifest, "output_dir": tmp_path / "out", **TINY}
     assert "empty.dcm" in refusal(bundle, "train", skip_unreadable="false", **settings)
     (skipped,) = rows(run(bundle, "train", skip_unreadable="true", **settings) / "skipped.csv")
     assert skipped["image"].endswith("empty.dcm")

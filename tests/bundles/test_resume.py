@@ -55,6 +55,8 @@ class Mishap:
             resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
         if kind == "memory":
             torch.empty(2**50)
+        if kind == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
         if kind == "wait":
             print("waiting", flush=True)
             time.sleep(120)
@@ -233,3 +235,10 @@ def test_nan_stops_the_run_and_keeps_the_last_good_weights(request, tmp_path):
 
 def test_running_out_of_memory_names_checkpointing(request, tmp_path):
     assert "--activation_checkpointing true" in Job(request, tmp_path, "lung pretrain").refusal("memory 1")
+
+
+def test_after_a_kill_in_the_first_step_the_next_attempt_names_checkpointing(request, tmp_path, capsys):
+    job = Job(request, tmp_path, "bone pretrain")
+    assert job.start("kill 1").wait() == -signal.SIGKILL
+    job.run()
+    assert "--activation_checkpointing true" in capsys.readouterr().out

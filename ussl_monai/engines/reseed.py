@@ -25,6 +25,8 @@ class Reseed:
 
     def __call__(self, engine: Engine) -> None:
         seeds = np.random.SeedSequence([self.seed, engine.state.epoch, process_rank()]).generate_state(4)
-        setters = (torch.manual_seed, random.seed, np.random.seed, self.augment.set_random_state)
-        for setter, seed in zip(setters, seeds.tolist(), strict=True):
-            setter(seed)
+        for_torch, for_python, for_numpy, for_monai = seeds.tolist()
+        torch.manual_seed(for_torch)
+        random.seed(for_python)
+        np.random.seed(for_numpy)  # noqa: NPY002
+        self.augment.set_random_state(for_monai)

@@ -54,10 +54,7 @@ class RunState:
             trainer.state.iteration = self.epoch * trainer.state.epoch_length
             trainer.state.samples_seen = stored["samples_seen"]
             self.started -= stored["seconds"]
-            if trainer.amp and stored["scaler"]:
-                trainer.add_event_handler(
-                    Events.STARTED, lambda: trainer.scaler.load_state_dict(stored["scaler"])
-                )
+            trainer.add_event_handler(Events.STARTED, _restore_scaler, stored["scaler"])
             logger.info("Resuming after epoch %d of %d", self.epoch, trainer.state.max_epochs)
         if from_first(self.epoch) != self.epoch:
             raise InputError(
@@ -91,3 +88,9 @@ class RunState:
             }
             save_tensors(self.file, state)
         self.epoch = trainer.state.epoch
+
+
+def _restore_scaler(trainer: SupervisedTrainer, state: dict[str, Any] | None) -> None:
+    """MONAI makes mixed precision's loss scaler as a run starts."""
+    if trainer.scaler and state:
+        trainer.scaler.load_state_dict(state)

@@ -1,13 +1,14 @@
 """What validation says of a chosen model's threshold."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from monai.engines import SupervisedEvaluator
 from monai.networks import eval_mode, one_hot
 from skimage.filters import threshold_otsu
+from torch.utils.data import DataLoader
 
 from ussl_monai.data import LabelledDataset
 from ussl_monai.data.processes import gather
@@ -39,7 +40,7 @@ def list_operating_points(evaluator: SupervisedEvaluator) -> dict[str, Any]:
 
     A clip is positive when any of its segments is, so its highest probability decides.
     """
-    dataset: LabelledDataset = evaluator.data_loader.dataset  # type: ignore[attr-defined]
+    dataset = cast(LabelledDataset, cast(DataLoader, evaluator.data_loader).dataset)
     probabilities = gather(torch.cat(list(_logits(evaluator)))).double().sigmoid().flatten().tolist()
     highest: tuple[dict[str, float], ...] = ({}, {})
     for (clip, *_, target), probability in zip(dataset.samples, probabilities, strict=True):

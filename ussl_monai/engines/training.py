@@ -2,15 +2,14 @@
 
 import logging
 
-import torch
 from monai.engines import SupervisedTrainer
 
 from ussl_monai.data.processes import from_first, is_first
+from ussl_monai.engines.memory import explain_memory
 from ussl_monai.engines.publishing import Publisher
 from ussl_monai.engines.selection import DivergedError
 from ussl_monai.engines.state import RunState
 from ussl_monai.io import InputError
-from ussl_monai.io.errors import causes
 
 LAST_GOOD = "last_good.pt"
 
@@ -36,7 +35,8 @@ def train(trainer: SupervisedTrainer, state: RunState, publisher: Publisher) -> 
 
 def _run_epochs(trainer: SupervisedTrainer, state: RunState, publisher: Publisher) -> None:
     try:
-        trainer.run()
+        with explain_memory(trainer, publisher.run):
+            trainer.run()
     except DivergedError as error:
         if state.epoch and is_first():
             state.restore()
@@ -44,24 +44,10 @@ def _run_epochs(trainer: SupervisedTrainer, state: RunState, publisher: Publishe
             error.add_note(f"The weights after epoch {state.epoch} are kept, for --init: {kept}")
         raise
     except BaseException as error:
-        if any(map(_is_out_of_memory, causes(error))):
-            advice = "Lower --batch_size."
-            if not publisher.run.settings.get("activation_checkpointing"):
-                advice = "Add --activation_checkpointing true, for the same result in less."
-            raise InputError(
-                f"A batch does not fit in the memory of {trainer.state.device}. {advice}"
-            ) from error
         if state.epoch:
             error.add_note(
                 f"Epoch {state.epoch} of {trainer.state.max_epochs} is saved in {state.file.parent}."
             )
-        error.add_note("Run the same command to continue.")
+        if not isinstance(error, InputError):
+            error.add_note("Run the same command to continue.")
         raise
-
-
-def _is_out_of_memory(error: BaseException) -> bool:
-    """On a CPU, torch and oneDNN say so in words only."""
-    words = ("allocate memory", "not enough memory", "bad_alloc", "could not create a primitive")
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
-        isinstance(error, RuntimeError) and any(word in str(error) for word in words)
-    )

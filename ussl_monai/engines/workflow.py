@@ -47,7 +47,7 @@ def setting(name: str) -> Any:
     workflow = _workflow()
     value = workflow.parser.get_parsed_content(name) if workflow else None
     is_switch = isinstance(value, str) and value.lower() in ("true", "false") and not name.endswith("_dir")
-    return value.lower() == "true" if is_switch else value
+    return str(value).lower() == "true" if is_switch else value
 
 
 def unknown_recipe_keys(stage: str) -> dict[str, list[str]]:
