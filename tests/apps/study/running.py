@@ -6,7 +6,13 @@ from typer.testing import CliRunner
 
 from ussl_monai.apps.cli import app
 
-LUNG = {"recipe": "fast", "init": "random", "epochs": 1, "mmode_size": [32, 32]}
+LUNG = {
+    "recipe": "fast",
+    "init": "random",
+    "epochs": 1,
+    "mmode_size": [32, 32],
+    "recipes#fast#least_epoch_size": 0,
+}
 BONE = {"recipe": "fast", "init": "random", "epochs": 1, "image_size": [32, 32], "recipes#fast#epoch_size": 8}
 
 
