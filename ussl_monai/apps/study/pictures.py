@@ -51,11 +51,13 @@ def overlays(study: Study) -> dict[str, list[Picture]]:
     frames = [key for key in results[0] if all(key in own and _scored(own[key]) for own in results)]
     frames.sort(key=lambda key: sum(own[key].values[0] for own in results))
     chosen = {frames[int(rank * len(frames))]: title for title, rank in _SHOWN.items() if frames}
-    shown = {}
+    shown: dict[str, list[Picture]] = {}
     for (case, frame), title in chosen.items():
         clip = read_clip(case.path)
         load = LoadMaskd(labels=task.labels, empty_is_background=True)
-        truth = load({"image": clip, "mask": case.mask, **case.hints})["truth"][frame - 1]
+        truth = load({"image": clip, "mask": case.mask, "empty_frames": case.empty_frames})["truth"][
+            frame - 1
+        ]
         pictures = shown[f"{title}: {case.image}" + f", frame {frame}" * (not clip.is_still)] = []
         for cell, own in zip(cells, results, strict=True):
             job = cell.evaluations[0]

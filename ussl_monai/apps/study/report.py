@@ -27,6 +27,10 @@ def write_report(study: Study, failures: Mapping[Job, str]) -> str:
         "outside": tables.pivot(study, tables.spread_entry(outside)) if outside else None,
     }
     boards = {study.plan.split: board} | {f"outside: {name}": own for name, own in outside.items()}
+    elsewhere = {name: (own, answer.compare_arms(own)) for name, own in outside.items()}
+    abroad = [
+        f"At {name}. {answer.headline(found, study.scores[0])}" for name, (_, found) in elsewhere.items()
+    ]
     segments = study.scores == BONE_SCORES
     write_page(
         study.output / "report.html",
@@ -42,7 +46,8 @@ def write_report(study: Study, failures: Mapping[Job, str]) -> str:
         differences=differences,
         halved=halved,
         grids=grids,
-        outside={name: (own, answer.compare_arms(own)) for name, own in outside.items()},
+        outside=elsewhere,
+        outside_headlines=abroad,
         efficiency=plots.efficiency_plots(board),
         losses=plots.loss_plots(study),
         reconstructions=pictures.reconstructions(study) if segments else [],
@@ -54,7 +59,9 @@ def write_report(study: Study, failures: Mapping[Job, str]) -> str:
         link=lambda job: quote((job.folder / "report.html").relative_to(study.output).as_posix()),
     )
     scope = f"Task: {task}. Patients scored ({study.plan.split}): {len(board.patients)}"
-    return "\n".join([headline, scope, *_lines(study, differences, halved), "", *notes])
+    return "\n".join(
+        [headline, scope, *_lines(study, differences, halved), "", *abroad, *[""] * bool(abroad), *notes]
+    )
 
 
 def _lines(

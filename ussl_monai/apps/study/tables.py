@@ -1,7 +1,9 @@
 """Scores arranged as the plan's `table` asks."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from statistics import fmean, stdev
 
 from ussl_monai.apps.study.answer import score_name
@@ -24,7 +26,9 @@ class Grid:
 
     def flat(self) -> tuple[list[str], list[list[object]]]:
         header = [*[""] * len(self.rows[0]), *(", ".join(filter(None, words)) for words in self.columns)]
-        return header, [[*words, *own] for words, own in zip(self.rows, self.entries, strict=True)]
+        # As text, a negative number would be escaped like a formula.
+        typed = [[Decimal(e) if re.fullmatch(r"-\d+\.\d+", e) else e for e in own] for own in self.entries]
+        return header, [[*words, *own] for words, own in zip(self.rows, typed, strict=True)]
 
 
 def pivot(study: Study, entry: Entry) -> Grid:
