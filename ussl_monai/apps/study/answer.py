@@ -95,9 +95,9 @@ def headline(differences: dict[Arm, Difference | None], score: str) -> str:
 _OUTCOMES = {"better": "helped", "worse": "did harm", "no clear difference": "made no clear difference"}
 
 
-def caveats(board: Scoreboard, differences: dict[Arm, Difference | None]) -> list[str]:
+def caveats(board: Scoreboard, *by_data_set: dict[Arm, Difference | None]) -> list[str]:
     study, plan = board.study, board.study.plan
-    known = [found for found in differences.values() if found]
+    known = [found for differences in by_data_set for found in differences.values() if found]
     notes = {
         "Phantom results: the scans are simulated, and the scores have no clinical meaning.": is_phantom(
             study

@@ -19,7 +19,9 @@ def write_report(study: Study, failures: Mapping[Job, str]) -> str:
     board, outside = Scoreboard(study), outside_boards(study)
     differences, halved = answer.compare_arms(board), answer.halvings(board)
     task = describe_task(study.cohorts[0].task.name, phantom=answer.is_phantom(study))
-    headline, notes = answer.headline(differences, study.scores[0]), answer.caveats(board, differences)
+    elsewhere = {name: (own, answer.compare_arms(own)) for name, own in outside.items()}
+    headline = answer.headline(differences, study.scores[0])
+    notes = answer.caveats(board, differences, *(found for _, found in elsewhere.values()))
     if failed := sum(any(job in failures for job in cell.jobs) for cell in study.cells):
         notes.insert(0, f"{failed} of {len(study.cells)} cells failed. The answer rests on the others.")
     grids = {
@@ -27,7 +29,6 @@ def write_report(study: Study, failures: Mapping[Job, str]) -> str:
         "outside": tables.pivot(study, tables.spread_entry(outside)) if outside else None,
     }
     boards = {study.plan.split: board} | {f"outside: {name}": own for name, own in outside.items()}
-    elsewhere = {name: (own, answer.compare_arms(own)) for name, own in outside.items()}
     abroad = [
         f"At {name}. {answer.headline(found, study.scores[0])}" for name, (_, found) in elsewhere.items()
     ]
