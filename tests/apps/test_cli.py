@@ -26,10 +26,9 @@ def test_init_copies_a_bundle_and_overwrites_nothing(tmp_path):
 
 
 def test_the_demo_prints_its_true_scores_and_where_the_results_are(tmp_path, capsys):
-    brief = {"epochs": 1, "recipes#fast#epoch_size": 16}
-    run_demo(
-        tmp_path, init="random", demos=[replace(d, patients=10, pretrain=brief, train=brief) for d in DEMOS]
-    )
+    briefs = {"epochs": 1}, {"epochs": 1, "recipes#fast#epoch_size": 16}
+    demos = [replace(d, patients=10, pretrain=b, train=b) for d, b in zip(DEMOS, briefs, strict=True)]
+    run_demo(tmp_path, init="random", demos=demos)
     summary = capsys.readouterr().out.partition("Phantom results, with no clinical meaning")[2]
     for bundle, score in (("lung_sliding", "AUC"), ("bone_segmentation", "Dice")):
         metrics = tmp_path / bundle / "evaluate/metrics.json"
