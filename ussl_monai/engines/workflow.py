@@ -14,7 +14,7 @@ from monai.bundle import ConfigParser, ConfigWorkflow
 from monai.bundle.reference_resolver import ReferenceResolver
 
 # A config's settings are the keys that come before this one.
-_END_OF_SETTINGS = "imports"
+END_OF_SETTINGS = "imports"
 
 
 def _workflow() -> ConfigWorkflow | None:
@@ -39,7 +39,7 @@ def raw_config() -> dict[str, Any]:
 
 def setting_names() -> list[str]:
     keys = list(raw_config())
-    return [key for key in keys[: keys.index(_END_OF_SETTINGS)] if key != "_meta_"] if keys else []
+    return [key for key in keys[: keys.index(END_OF_SETTINGS)] if key != "_meta_"] if keys else []
 
 
 def setting(name: str) -> Any:

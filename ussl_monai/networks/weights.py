@@ -65,7 +65,7 @@ def install(weights: Path, target: Path) -> Path | None:
     """Copy weights and their card to `target`. Returns where the model that stood there is kept."""
     kept = None
     target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.parent / ".lock"):
+    with FileLock(target.parent / ".install.lock"):
         if target.exists() and (old := digest_file(target)) != digest_file(weights):
             kept = target.parent / "previous" / f"{target.stem}-{old[:12]}.pt"
             _copy(target, kept)

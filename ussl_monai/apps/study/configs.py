@@ -9,7 +9,7 @@ from monai.bundle import ConfigParser
 
 from ussl_monai.apps.study.plan import STAGES
 from ussl_monai.apps.study.shipped import suggest
-from ussl_monai.engines.workflow import _END_OF_SETTINGS
+from ussl_monai.engines.workflow import END_OF_SETTINGS
 from ussl_monai.io import InputError
 from ussl_monai.io.errors import reading
 
@@ -44,7 +44,7 @@ class Configs:
         return self.bundle / "configs" / f"{stage}.json"
 
     def settings(self, stage: str) -> list[str]:
-        return list(itertools.takewhile(_END_OF_SETTINGS.__ne__, self.raw[stage]))
+        return list(itertools.takewhile(END_OF_SETTINGS.__ne__, self.raw[stage]))
 
     def default(self, stage: str, name: str) -> Any:
         """`name` may lead into the config, as `extraction#keep` does."""
