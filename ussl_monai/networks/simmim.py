@@ -20,6 +20,7 @@ class SimMIM(nn.Module):
 
     Args:
         cell: The side of a masked square, in pixels.
+        freeze_backbone: Keep the CNN's weights. Short pretraining can cost it more of ImageNet than it gains.
 
     Attributes:
         transferred: The submodules that fine-tuning takes over, named as in TransUNet.
@@ -27,13 +28,17 @@ class SimMIM(nn.Module):
 
     transferred: tuple[str, ...] = ("encoder", "decoder")
 
-    def __init__(self, network: TransUNet, *, mask_ratio: float = 0.6, cell: int = 32) -> None:
+    def __init__(
+        self, network: TransUNet, *, mask_ratio: float = 0.6, cell: int = 32, freeze_backbone: bool = False
+    ) -> None:
         super().__init__()
         if cell < 1:
             raise InputError(f"cell is {cell}. Give the side of a masked square in pixels, such as 32.")
         self.mask_ratio = checked_ratio(mask_ratio)
         self.cell = cell
         self.encoder = network.encoder
+        if freeze_backbone:
+            self.encoder.backbone.requires_grad_(False)
         self.decoder = network.decoder
         self.reconstructor = PixelHead(self.decoder, 1)
         # A flat first picture keeps the first gradients from undoing pretrained features.
