@@ -31,7 +31,7 @@ def test_the_users_setting_wins_and_later_stages_inherit_it(trained):
     settings = read_json(folder(trained, "train") / "run.json")["settings"]
     assert (settings["epochs"], settings["init"], settings["mmode_size"]) == (6, "pretrained", [32, 32])
     card = read_json(trained / "models/model.json")
-    assert (card["input_size"], card["phantom"], card["method"]) == ([32, 32], True, "barlow_twins")
+    assert (card["input_size"], card["phantom"], card["method"]) == ([32, 32], True, "simclr")
     assert str(trained.parent) not in str(card)
 
 

@@ -206,3 +206,12 @@ def test_augmentation_stays_on_the_batchs_device():
     images = torch.empty(8, 1, 32, 32, device="meta")
     for step in ut.ByolAugmentation().transforms:
         assert step(images).device == images.device
+
+
+def test_fading_scales_the_depth_profile_and_leaves_the_motion():
+    motion = torch.tensor([[[5.0, -5.0], [-2.0, 2.0]]])
+    results = run(pipeline("motion", "fast")[2], (two_tone().mT + motion).expand(N, 1, 2, 2))
+    profiles = results.mean(dim=-1, keepdim=True)
+    torch.testing.assert_close(results - profiles, motion.expand_as(results), atol=1e-4, rtol=0)
+    assert_uniform((profiles[:, 0, 1, 0] - 100) / 20, 0, 1)
+    assert_uniform((100 - profiles[:, 0, 0, 0]) / 20, 0, 1)

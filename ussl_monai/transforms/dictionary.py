@@ -92,3 +92,7 @@ class RandWarpd(_RandDictionary):
 
 class RandGammad(_RandDictionary):
     wraps = intensity.RandGamma
+
+
+class RandFadeStilld(_RandDictionary):
+    wraps = intensity.RandFadeStill

@@ -111,3 +111,22 @@ class RandGamma(_RandIntensity):
 
     def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
         return (images / self.white).clamp_(0, 1).pow_(draws["gamma"]).mul_(self.white)
+
+
+class RandFadeStill(_RandIntensity):
+    """Fade what stands still in an M-mode, and leave what moves.
+
+    Two columns of a clip have nearly the same depth profile, which lets pretraining match them without
+    looking at motion. Each row's mean over time is drawn toward the image's mean.
+
+    Args:
+        keep: The share of the profile's contrast that remains.
+    """
+
+    def __init__(self, *, prob: float = 1.0, keep: Sequence[float] = (0, 1), white: float = 255) -> None:
+        super().__init__(prob, white, keep=keep)
+
+    def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
+        profile = images.mean(dim=-1, keepdim=True)
+        faded = (1 - draws["keep"]) * (profile - profile.mean(dim=-2, keepdim=True))
+        return (images - faded).clamp_(0, self.white)

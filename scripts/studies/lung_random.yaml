@@ -1,0 +1,6 @@
+title: Lung phantom, from random weights
+bundle: lung_sliding
+settings: {recipe: fast, init: random, pretrain.epochs: 40}
+arms:
+  - method: [none, barlow_twins, simclr, vicreg]
+    label_fraction: [0.1, 1]
