@@ -41,7 +41,10 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "learning_rate": (_number(0), "a number above 0"),
     "segment_s": (_number(0), "a number of seconds above 0"),
     "label_fraction": (_number(0, 1), "a number above 0 and up to 1"),
-    "sensitivity": (_number(0, 1), "a number above 0 and up to 1, such as 0.95"),
+    "sensitivity": (
+        lambda aim: aim is None or _number(0, 1)(aim),
+        "a number above 0 and up to 1, such as 0.95",
+    ),
     "mmode_size": (_size, "[depth,time] in pixels, each 32 or more"),
     "image_size": (
         lambda size: _size(size) and not any(n % 16 for n in size),

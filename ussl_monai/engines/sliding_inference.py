@@ -13,13 +13,28 @@ from numpy.typing import NDArray
 from ussl_monai.data import Inputs, PreparedClip, Task
 from ussl_monai.engines.run import Run, mirrored
 from ussl_monai.engines.sliding_scores import to_probabilities
+from ussl_monai.io import InputError
 from ussl_monai.metrics import Verdict
+from ussl_monai.metrics.sliding import find_operating_point
+from ussl_monai.networks import StoredModel
 from ussl_monai.reports.picture import Explanation, draw_explanation
 from ussl_monai.reports.saliency import Saliency
 from ussl_monai.reports.tables import describe_task, write_predictions
 from ussl_monai.transforms import Segment, Source
 
 logger = logging.getLogger(__name__)
+
+
+def choose_threshold(network: torch.nn.Module, model: StoredModel, sensitivity: float | None) -> float:
+    """The network's own or, for a `sensitivity`, the operating point that evaluation reports."""
+    if sensitivity is None:
+        return float(network.get_buffer("threshold"))
+    if point := find_operating_point(model.card.validation, sensitivity):
+        return point["cut"]
+    raise InputError(
+        f"{model.file} has no validation threshold for a sensitivity of {sensitivity}. "
+        "Leave out --sensitivity, or train the model again."
+    )
 
 
 class Explainer:
@@ -60,11 +75,19 @@ class PredictionWriter:
     """For an engine that takes one clip an iteration: draws as it goes, and writes the tables at the end."""
 
     def __init__(
-        self, run: Run, inputs: Inputs, task: Task, *, phantom: bool, explainer: Explainer | None = None
+        self,
+        run: Run,
+        inputs: Inputs,
+        task: Task,
+        *,
+        threshold: float,
+        phantom: bool,
+        explainer: Explainer | None = None,
     ) -> None:
         self.run = run
         self.inputs = inputs
         self.task = task
+        self.threshold = threshold
         self.phantom = phantom
         self.explainer = explainer
 
@@ -80,7 +103,7 @@ class PredictionWriter:
     def _collect(self, engine: SupervisedEvaluator) -> None:
         clip: PreparedClip = engine.state.batch["clip"]
         probabilities = tuple(to_probabilities(engine.state.output["pred"]))
-        verdict = Verdict(clip, probabilities, float(engine.network.get_buffer("threshold")))
+        verdict = Verdict(clip, probabilities, self.threshold)
         picture = None
         if self.explainer and probabilities:
             picture = mirrored("pictures", clip.record.image, ".png")
@@ -101,4 +124,4 @@ class PredictionWriter:
         if tally:
             about = describe_task(self.task.name, phantom=self.phantom)
             logger.info("Predicted %s: %s", about, ", ".join(f"{n} {name}" for name, n in tally.items()))
-        self.run.finish(task=self.task.name, phantom=self.phantom)
+        self.run.finish(task=self.task.name, phantom=self.phantom, threshold=self.threshold)

@@ -49,17 +49,23 @@ def summarise_clips(scores: Sequence[ClipScore]) -> dict[str, Any]:
     }
 
 
+def find_operating_point(validation: Mapping[str, Any], sensitivity: float) -> dict[str, float] | None:
+    """The highest threshold that reached `sensitivity` in a card's `validation`, and the `cut` to apply."""
+    for point in validation.get("operating_points", ()):
+        if point["sensitivity"] >= sensitivity:
+            threshold = point["threshold"]
+            return point | {"cut": threshold - ROUNDING * threshold * (1 - threshold)}
+    return None
+
+
 def score_operating_point(
     scores: Sequence[ClipScore], validation: Mapping[str, Any], sensitivity: float
 ) -> dict[str, Any] | None:
-    """Scores at the highest threshold that reached `sensitivity` in a model card's `validation`, if any."""
-    reaching = [p for p in validation.get("operating_points", ()) if p["sensitivity"] >= sensitivity]
-    if not reaching:
+    if not (point := find_operating_point(validation, sensitivity)):
         return None
-    point, positives = reaching[0], validation["positives"]
+    positives = validation["positives"]
     threshold, found = point["threshold"], round(point["sensitivity"] * positives)
-    cut = threshold - ROUNDING * threshold * (1 - threshold)
-    moved = [replace(clip, verdict=replace(clip.verdict, threshold=cut)) for clip in scores]
+    moved = [replace(clip, verdict=replace(clip.verdict, threshold=point["cut"])) for clip in scores]
     return {
         "wanted_sensitivity": sensitivity,
         "threshold": threshold,
