@@ -22,7 +22,8 @@ class ChunkedInferer(Inferer):
 class SweepInferer(Inferer):
     """Segments frames (N, 1, H, W) a batch at a time, so that a long sweep needs memory for its mask only.
 
-    Gives logits or, told the frames' `original`, classes (N, rows, columns) at its size.
+    Gives logits or, told the frames' `original`, classes (N, rows, columns) at its size. A sweep
+    as one sample, (1, N, H, W), gives logits (1, N, C, H, W).
 
     Args:
         mirror: Average with the logits of the mirrored frames.
@@ -37,13 +38,14 @@ class SweepInferer(Inferer):
     ) -> torch.Tensor:
         if not len(inputs):
             return inputs
+        if inputs.shape[1] > 1:
+            return self(inputs.transpose(0, 1), network)[None]
         if original is None:
             return torch.cat([self._logits(chunk, network) for chunk in inputs.split(self.batch_size)])
         classes = torch.empty(original.clip.frames.shape, dtype=torch.uint8)
         threshold = network.get_buffer("threshold")
         for chunk, outputs in zip(inputs.split(self.batch_size), classes.split(self.batch_size), strict=True):
-            for logits, output in zip(self._logits(chunk, network), outputs, strict=True):
-                output.copy_(to_classes(original.restore(logits[None]), threshold)[0])
+            restore_classes(self._logits(chunk, network), original, threshold, outputs)
         return classes
 
     def _logits(self, frames: torch.Tensor, network: nn.Module) -> torch.Tensor:
@@ -52,6 +54,14 @@ class SweepInferer(Inferer):
             return network(frames)
         plain, mirrored = network(torch.cat([frames, frames.flip(-1)])).chunk(2)
         return (plain + mirrored.flip(-1)) / 2
+
+
+def restore_classes(
+    logits: torch.Tensor, original: Original, threshold: torch.Tensor, out: torch.Tensor
+) -> None:
+    """Fill `out` (N, rows, columns) a frame at a time, since logits at full size are large."""
+    for frame, output in zip(logits, out, strict=True):
+        output.copy_(to_classes(original.restore(frame[None]), threshold)[0])
 
 
 def to_classes(logits: torch.Tensor, threshold: torch.Tensor) -> torch.Tensor:

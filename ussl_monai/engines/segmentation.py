@@ -2,15 +2,21 @@
 
 import filecmp
 import logging
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+import torch
 from ignite.engine import Events
+from monai.data.utils import orientation_ras_lps
 from monai.engines import SupervisedEvaluator
+from monai.transforms import Transform
 from numpy.typing import NDArray
 
 from ussl_monai.data import Inputs, MaskTask, PreparedSweep, Record, Splits
+from ussl_monai.engines.inferer import restore_classes
 from ussl_monai.engines.run import Run, mirrored
 from ussl_monai.io import Clip, Header, read_clip, read_header, write_mask, write_volume
 from ussl_monai.io.digest import digest_file
@@ -98,6 +104,25 @@ class MaskWriter:
         write_table(self.run.folder / "predictions.csv", self.columns, rows)
         self.run.list_data(self.inputs, {name: self.sweeps}, splits)
         self.run.finish(task=self.task.name, phantom=self.phantom)
+
+
+class RestoreMaskd(Transform):
+    """Replace a sweep's logits under `"pred"` by its mask in MONAI's layout: (1, columns, rows, frames).
+
+    Reads `"original"`, and adds the `"image_meta_dict"` by which MONAI Label places the mask.
+    """
+
+    def __init__(self, threshold: torch.Tensor, task: MaskTask) -> None:
+        self.threshold = threshold.cpu()
+        self.task = task
+
+    def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
+        clip, logits = data["original"].clip, data["pred"]
+        classes = torch.empty(clip.frames.shape, dtype=torch.uint8)
+        restore_classes(logits.reshape(-1, *logits.shape[-3:]), data["original"], self.threshold, classes)
+        meta = {"spatial_shape": clip.size, "original_affine": orientation_ras_lps(clip.grid.affine)}
+        mask = _with_values(classes.numpy(), self.task.values)
+        return {**data, "pred": mask.T[None], "image_meta_dict": meta}
 
 
 def _with_values(classes: NDArray[np.uint8], values: list[int]) -> NDArray:
