@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ussl_monai.apps.label.cli import label, setup_label
 from ussl_monai.apps.study.cli import study
 
 app = typer.Typer(
@@ -90,6 +91,8 @@ def inspect(
 
 
 app.command()(_short_errors()(study))
+app.command()(_short_errors()(label))
+app.command()(_short_errors()(setup_label))
 
 
 @app.command()

@@ -1,0 +1,1 @@
+"""`ussl label`: a MONAI Label server for either bundle."""
