@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ussl_monai.apps.label.cli import label, setup_label
+from ussl_monai.apps.sharing.cli import COMMANDS
 from ussl_monai.apps.study.cli import study
 
 app = typer.Typer(
@@ -93,6 +94,8 @@ def inspect(
 app.command()(_short_errors()(study))
 app.command()(_short_errors()(label))
 app.command()(_short_errors()(setup_label))
+for command in COMMANDS:
+    app.command()(_short_errors()(command))
 
 
 @app.command()

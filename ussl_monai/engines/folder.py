@@ -68,6 +68,8 @@ def identify_run(stage: str, splits: Splits, weights_digest: str) -> Identity:
         ]
         for c in splits.cases
     ]
+    # Its weights are not what the same settings give alone, so it must not pass for such a run.
+    stage = f"federated-{stage}" if workflow.is_federated() else stage
     return Identity(
         stage, json.loads(json.dumps(settings, default=str)), digest(body), digest(data), weights_digest
     )

@@ -120,5 +120,6 @@ def begin(seed: int) -> None:
     """Seed the run. Under MONAI's command line, also reduce an `InputError`'s traceback to its message."""
     if on_command_line():
         shorten_exits()
+    workflow.check_without_data()
     _check("seed", seed)
     set_determinism(seed)

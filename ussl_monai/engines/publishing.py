@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from monai.engines import SupervisedTrainer
 from torch import nn
@@ -12,11 +12,17 @@ from torch import nn
 from ussl_monai import __version__
 from ussl_monai.data import Case, Exposure, MaskTask, Prepared, Task
 from ussl_monai.data.describe import describe
+from ussl_monai.data.names import note_names
 from ussl_monai.data.processes import process_count
 from ussl_monai.engines.run import Run
 from ussl_monai.io import InputError
+from ussl_monai.io.digest import digest_file
 from ussl_monai.networks import ModelCard, Start
 from ussl_monai.networks.weights import install, save_weights
+
+# Numbers and words from fixed lists, which a shared card may show.
+_RECIPE = ("recipe", "method", "mode", "augmentation", "embedding", "reconstruction_loss", "mask_ratio")
+_NUMBERS = ("batch_size", "learning_rate", "label_fraction", "frame_step", "seed")
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +62,7 @@ def make_card(
         phantom=any(cast(Case, clip.record).phantom for clip in used) or start.inherit("phantom", False),
         recipe=run.settings["recipe"],
         package_version=__version__,
+        history=start.inherit("history", []),
     )
 
 
@@ -71,6 +78,8 @@ class Publisher:
     exposure: Exposure
     models_dir: str | Path
     site_dir: str | Path
+    # Of a federated run's last round, whose weights the next round's replace.
+    installed: str | None = field(default=None, init=False)
 
     @property
     def name(self) -> str:
@@ -89,14 +98,16 @@ class Publisher:
         if not weights.exists():
             raise InputError(f"{weights} has been removed. Delete its folder, or name another --output_dir.")
         self._record(weights)
-        if kept := install(weights, target):
+        if kept := install(weights, target, supersedes=self.installed):
             logger.info("The model that it replaces is kept as %s", kept)
+        self.installed = digest_file(weights)
         logger.info("Installed %s", target)
 
     def publish(self, trainer: SupervisedTrainer, seconds: float) -> None:
         """`run.json` comes last, and marks the run as finished."""
         validation = getattr(trainer.state, "validation", {})
-        self.card = replace(self.card, validation=validation)
+        history = [*self.start.inherit("history", []), self._describe_run(trainer)]
+        self.card = replace(self.card, validation=validation, history=history)
         self.store(self.name)
         self.install()
         settings, start = self.run.settings, self.start
@@ -110,9 +121,23 @@ class Publisher:
             **{**trainer.state.metrics, **validation},
         )
 
+    def _describe_run(self, trainer: SupervisedTrainer) -> dict[str, Any]:
+        settings = self.run.settings
+        return {
+            "stage": self.run.stage,
+            "started_from": self.start.digest if self.start.model else self.start.origin,
+            "federated": self.run.federated,
+            "simulated": all(cast(Case, clip.record).phantom for clip in self.run.clips if clip.usable),
+            "counts": self.run.counts,
+            "epochs": trainer.state.epoch,
+            "samples_seen": trainer.state.samples_seen,
+            "settings": {n: settings[n] for n in (*_RECIPE, *_NUMBERS) if settings.get(n) is not None},
+        }
+
     def _record(self, weights: Path) -> None:
         used = {
             split: [cast(Case, clip.record) for clip in group if clip.usable]
             for split, group in self.clips.items()
         }
         self.exposure.write(self.site_dir, weights, **used)
+        note_names(self.site_dir, self.exposure.root, self.run.splits.cases)

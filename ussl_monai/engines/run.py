@@ -51,13 +51,16 @@ class Run:
         self.folder = Path(str(self.settings["output_dir"])).expanduser()
         self.counts: dict[str, dict[str, int]] = {}
         self.clips: list[Prepared] = []
+        self.splits = Splits(())
+        self.federated = workflow.is_federated()
         self.lock: FileLock | None = None
         if stage not in ("pretrain", "train"):
             refuse_other_run(self.folder)
 
     @property
     def finished(self) -> bool:
-        return (self.folder / RECORD).exists()
+        """A federated run has a record after each round, and cannot tell which is the last."""
+        return (self.folder / RECORD).exists() and not self.federated
 
     def claim(self, splits: Splits, weights_digest: str) -> None:
         """Take the folder for a training run, which starts or continues there."""
@@ -78,6 +81,7 @@ class Run:
         if not is_first():
             return
         if splits:
+            self.splits = splits
             rows = [(case.image, case.patient, case.split) for case in splits.cases]
             write_table(self.folder / "split.csv", ["image", "patient", "split"], rows)
         self.clips = [clip for group in clips.values() for clip in group]

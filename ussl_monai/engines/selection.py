@@ -28,6 +28,10 @@ class KeepBest:
 
     def __init__(self, network: nn.Module, *, after_epoch: float = 0) -> None:
         self.network = network
+        self.forget(after_epoch)
+
+    def forget(self, after_epoch: float) -> None:
+        """Start afresh."""
         self.after_epoch = after_epoch
         self.lowest = math.inf
         self.weights: dict[str, torch.Tensor] = {}
@@ -80,6 +84,9 @@ class SelectModel:
         engine.add_event_handler(Events.COMPLETED, self)
 
     def __call__(self, engine: SupervisedTrainer) -> None:
+        if not self.best.weights:
+            # `val_interval` may have passed over every epoch that could be chosen.
+            self.evaluator.run(max(1, engine.state.epoch))
         engine.state.validation = {**self.best.restore(), **self.thresholds(self.evaluator)}
 
 

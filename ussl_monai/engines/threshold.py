@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from monai.engines import SupervisedEvaluator
 from monai.networks import eval_mode, one_hot
+from numpy.typing import NDArray
+from scipy.special import expit, logit
 from skimage.filters import threshold_otsu
 from torch.utils.data import DataLoader
 
@@ -15,6 +17,8 @@ from ussl_monai.data.processes import gather
 from ussl_monai.engines.inferer import to_classes
 
 BINS = 256
+AIMS = (0.8, 0.85, 0.9, 0.95, 0.99, 1)
+LOGIT_STEP, MOST_LOGIT = 0.1, 30
 
 
 def fit_threshold(evaluator: SupervisedEvaluator) -> dict[str, Any]:
@@ -38,7 +42,8 @@ def fit_threshold(evaluator: SupervisedEvaluator) -> dict[str, Any]:
 def list_operating_points(evaluator: SupervisedEvaluator) -> dict[str, Any]:
     """For each sensitivity by clip that validation can show, the highest threshold that reaches it.
 
-    A clip is positive when any of its segments is, so its highest probability decides.
+    A clip is positive when any of its segments is, so its highest probability decides. Each of those
+    thresholds is one clip's own result, so `rounded_points` has a few on a fixed grid, which may be shared.
     """
     dataset = cast(LabelledDataset, cast(DataLoader, evaluator.data_loader).dataset)
     probabilities = gather(torch.cat(list(_logits(evaluator)))).double().sigmoid().flatten().tolist()
@@ -46,15 +51,28 @@ def list_operating_points(evaluator: SupervisedEvaluator) -> dict[str, Any]:
     for (clip, *_, target), probability in zip(dataset.samples, probabilities, strict=True):
         highest[target][clip.record.image] = max(probability, highest[target].get(clip.record.image, 0))
     negatives, positives = (np.array(list(clips.values())) for clips in highest)
-    points = [
-        {
-            "threshold": float(threshold),
-            "sensitivity": float(np.mean(positives >= threshold)),
-            "specificity": float(np.mean(negatives < threshold)),
-        }
-        for threshold in np.unique(positives)[::-1]
-    ]
-    return {"positives": len(positives), "negatives": len(negatives), "operating_points": points}
+
+    def points(thresholds: NDArray) -> list[dict[str, float]]:
+        return [
+            {
+                "threshold": float(threshold),
+                "sensitivity": float(np.mean(positives >= threshold)),
+                "specificity": float(np.mean(negatives < threshold)),
+            }
+            for threshold in np.unique(thresholds)[::-1]
+        ]
+
+    highest_first = np.sort(positives)[::-1]
+    reaching = highest_first[np.ceil(np.multiply(AIMS, len(positives)) - 1e-9).astype(int) - 1]
+    rounded = expit(np.floor(logit(reaching).clip(-MOST_LOGIT, MOST_LOGIT) / LOGIT_STEP) * LOGIT_STEP)
+    patients = ({clip.record.patient for clip, *_, own in dataset.samples if own == t} for t in (0, 1))
+    return {
+        "positives": len(positives),
+        "negatives": len(negatives),
+        "class_patients": [len(own) for own in patients],
+        "operating_points": points(positives),
+        "rounded_points": points(rounded),
+    }
 
 
 def _logits(evaluator: SupervisedEvaluator) -> Iterator[torch.Tensor]:

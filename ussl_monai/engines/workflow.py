@@ -1,4 +1,4 @@
-"""What MONAI knows of the running config and does not tell it: where it lies, and what the user gave.
+"""What MONAI knows of the running config and does not tell it: where it lies, who runs it, and with what.
 
 MONAI offers a config no handle on its own workflow, so this module finds it on the call stack.
 No other module leans on MONAI's internals.
@@ -7,28 +7,83 @@ No other module leans on MONAI's internals.
 import inspect
 import json
 import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from types import FrameType
+from typing import Any, TypeVar
 
 from monai.bundle import ConfigParser, ConfigWorkflow
 from monai.bundle.reference_resolver import ReferenceResolver
+from monai.fl.client import MonaiAlgo
+from monai.utils import ensure_tuple
+
+Owner = TypeVar("Owner")
 
 # A config's settings are the keys that come before this one.
 END_OF_SETTINGS = "imports"
+_NEED_DATA = ("train::trainer", "train::dataset", "dataset", "evaluator")
+
+
+def _frames() -> Iterator[FrameType]:
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        yield frame
+
+
+def _caller(kind: type[Owner]) -> Owner | None:
+    return next((own for frame in _frames() if isinstance(own := frame.f_locals.get("self"), kind)), None)
 
 
 def _workflow() -> ConfigWorkflow | None:
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if isinstance(owner := frame.f_locals.get("self"), ConfigWorkflow):
-            return owner
-    return None
+    return _caller(ConfigWorkflow)
+
+
+def _tool_variable(*names: str) -> Any:
+    """Of the calling function of `monai.bundle`, such as `load` or `ckpt_export`."""
+    tools = (frame for frame in _frames() if frame.f_globals.get("__name__") == "monai.bundle.scripts")
+    return next((value for frame in tools for name in names if (value := frame.f_locals.get(name))), None)
+
+
+def federated_client() -> MonaiAlgo | None:
+    return _caller(MonaiAlgo)
+
+
+def is_federated() -> bool:
+    return federated_client() is not None
 
 
 def find_bundle_root() -> str:
-    """The folder above the running config's. Under a bare parser, the working one, as in MONAI."""
+    """The folder above the running config's. Under your own `ConfigParser`, the working one, as in MONAI."""
+    if workflow := _workflow():
+        return str(workflow.config_root_path.resolve().parent)
+    if files := _tool_variable("config_file_"):
+        return str(Path(ensure_tuple(files)[0]).parent.resolve().parent)
+    return str(Path.cwd())
+
+
+def named_weights() -> str | None:
+    """The file that a MONAI tool is about to copy into `network_def`, which must be built to fit it."""
+    file = _tool_variable("full_path", "ckpt_file_")
+    return file and str(Path(file).absolute())
+
+
+def check_without_data() -> None:
+    """`check_properties` builds each part to see that it is there. With no data, spare those that need it."""
     workflow = _workflow()
-    return str(workflow.config_root_path.resolve().parent if workflow else Path.cwd())
+    if workflow and workflow.parser.get("dataset_dir") is None:
+        workflow.check_properties = partial(_check_properties, workflow)  # type: ignore[method-assign]
+
+
+def _check_properties(workflow: ConfigWorkflow) -> list[str] | None:
+    parser = workflow.parser
+    spared = [key for key in _NEED_DATA if key in parser and parser.get("dataset_dir") is None]
+    parser.ref_resolver.resolved_content.update(dict.fromkeys(spared))
+    try:
+        return ConfigWorkflow.check_properties(workflow)
+    finally:
+        for key in spared:
+            parser.ref_resolver.remove_resolved_content(key)
 
 
 def raw_config() -> dict[str, Any]:

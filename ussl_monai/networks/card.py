@@ -1,4 +1,4 @@
-"""The JSON file beside each set of weights. It holds nothing of patients or local paths."""
+"""The JSON file beside each set of weights. It names no patient, scan or folder of the data."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -29,6 +29,7 @@ class ModelCard:
         task: None for a pretrained encoder.
         phantom: Whether it, or the weights that it started from, learnt from simulated clips.
         validation: Its validation scores and thresholds.
+        history: The runs that made it, the earliest first: their counts of data and their settings.
     """
 
     bundle: str
@@ -44,6 +45,7 @@ class ModelCard:
     recipe: str
     package_version: str
     validation: dict[str, Any] = field(default_factory=dict)
+    history: list[dict[str, Any]] = field(default_factory=list)
     format_version: int = FORMAT_VERSION
 
     @classmethod

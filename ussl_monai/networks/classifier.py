@@ -1,5 +1,7 @@
 """The network that is trained on labels (section 3.3.3)."""
 
+import copy
+import warnings
 from typing import Self
 
 import torch
@@ -48,6 +50,13 @@ class MModeClassifier(nn.Module):
         if self._mode is None:
             return []
         return [self.encoder] if self._mode == "linear" else self.encoder.first_block()
+
+    def __prepare_scriptable__(self) -> Self:
+        """For `ckpt_export`. Tracing takes encoders that TorchScript cannot compile."""
+        twin = copy.deepcopy(self).eval()
+        with warnings.catch_warnings(action="ignore", category=torch.jit.TracerWarning):
+            twin.encoder = torch.jit.trace(twin.encoder, self.threshold.new_zeros(2, 1, 64, 64))
+        return twin
 
     def forward(self, mmodes: torch.Tensor) -> torch.Tensor:
         return self.head(self.encoder(mmodes)).float()

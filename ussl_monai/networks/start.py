@@ -101,5 +101,5 @@ class Start:
                 f"{fault if self.checkpoint else 'The ImageNet weights could not be downloaded'} "
                 f"({type(error).__name__}). On a machine with internet, fetch model.safetensors from "
                 f"huggingface.co/timm/{encoder.imagenet_weights} and give its path as --init. "
-                "Or use --init random."
+                "Or start from the bundle's own weights with --init model, or use --init random."
             ) from error

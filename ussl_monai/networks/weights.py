@@ -61,12 +61,16 @@ def save_weights(file: Path, network: nn.Module, *, parts: Sequence[str] | None 
     save_tensors(file, {name: state[name].cpu().contiguous() for name in chosen})
 
 
-def install(weights: Path, target: Path) -> Path | None:
-    """Copy weights and their card to `target`. Returns where the model that stood there is kept."""
+def install(weights: Path, target: Path, *, supersedes: str | None = None) -> Path | None:
+    """Copy weights and their card to `target`. Returns where the model that stood there is kept.
+
+    Args:
+        supersedes: The digest of weights that need not be kept.
+    """
     kept = None
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.parent / ".install.lock"):
-        if target.exists() and (old := digest_file(target)) != digest_file(weights):
+        if target.exists() and (old := digest_file(target)) not in (digest_file(weights), supersedes):
             kept = target.parent / "previous" / f"{target.stem}-{old[:12]}.pt"
             _copy(target, kept)
         _copy(weights, target)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from statistics import fmean, stdev
+from statistics import fmean
 
 from ussl_monai.apps.study.answer import score_name
 from ussl_monai.apps.study.arms import Arm
@@ -12,6 +12,7 @@ from ussl_monai.apps.study.design import Study
 from ussl_monai.apps.study.outcomes import read_record
 from ussl_monai.apps.study.scores import Scoreboard
 from ussl_monai.reports.page import number
+from ussl_monai.reports.spread import format_spread
 
 Entry = Callable[[Arm, str], str]
 
@@ -95,18 +96,11 @@ def score_entry(board: Scoreboard) -> Entry:
 
 
 def spread_entry(boards: Mapping[str, Scoreboard]) -> Entry:
-    """Mean [standard deviation] over the sites that have the score."""
-
     def entry(arm: Arm, score: str) -> str:
         first = next(iter(boards.values()))
         if score not in first.study.scores:
             return score_entry(first)(arm, score)
         means = [board.mean(arm, score) for board in boards.values()]
-        values = [mean.value for mean in means if mean and mean.value is not None]
-        if len(values) < 2:
-            text = number(values[0] if values else None)
-        else:
-            text = f"{number(fmean(values))} [{number(stdev(values))}]"
-        return text + f" ({len(values)} of {len(boards)} sites)" * (0 < len(values) < len(boards))
+        return format_spread([mean and mean.value for mean in means])
 
     return entry

@@ -1,0 +1,1 @@
+"""Handing a model to another site, and getting its scores back."""
