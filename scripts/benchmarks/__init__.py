@@ -1,0 +1,1 @@
+"""The parts of scripts/benchmark.py: its harness, its rows, and the programs that they time."""

@@ -1,0 +1,140 @@
+"""Running contenders in turn, each in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import psutil
+
+SIZES = ("small", "large")
+OURS = "ussl_monai"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The command line's choices. All rows share `scratch`, which is deleted at the end."""
+
+    scratch: Path
+    device: str
+    sizes: tuple[str, ...]
+    clips: Path | None
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+
+@dataclass(frozen=True)
+class Measure:
+    """The time for the work, and peak memory in bytes. `note` is shown beside them."""
+
+    seconds: float
+    memory: float
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One piece of work. The first of `contenders` is ours, and the fastest of the others is its peer.
+
+    Attributes:
+        amount, unit: How much work a measure's time is for, to show a rate.
+        verdict: From each contender's median, what stands in place of the ratio to the fastest peer.
+    """
+
+    work: str
+    target: str
+    contenders: Mapping[str, Callable[[], Measure]]
+    rounds: int = 3
+    amount: float | None = None
+    unit: str = ""
+    verdict: Callable[[Mapping[str, Measure]], str] | None = None
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A process's standard output, its start as `time.monotonic` gives it, its whole time and peak memory."""
+
+    output: str
+    started: float
+    seconds: float
+    memory: float
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The last JSON object that it printed on a line of its own."""
+        return json.loads([line for line in self.output.splitlines() if line.startswith("{")][-1])
+
+
+def measure(comparison: Comparison, rounds: int | None = None) -> dict[str, Measure]:
+    """Each contender's median time and highest peak. They take turns, so that drift reaches all alike."""
+    taken: dict[str, list[Measure]] = {name: [] for name in comparison.contenders}
+    for _ in range(rounds or comparison.rounds):
+        for name, contender in comparison.contenders.items():
+            taken[name].append(contender())
+            print(f"{comparison.work}: {name} {taken[name][-1].seconds:.3g} s", file=sys.stderr, flush=True)
+    return {
+        name: Measure(median(m.seconds for m in each), max(m.memory for m in each), each[-1].note)
+        for name, each in taken.items()
+    }
+
+
+def python(*arguments: object, **options: object) -> Finished:
+    """Run Python, with `options` as `--name=value` and `benchmarks` importable. A failure ends the benchmark.
+
+    The memory is the process's peak, and the most that its workers held privately at one time.
+    """
+    command = [
+        sys.executable,
+        *map(str, arguments),
+        *(f"--{name}={value}" for name, value in options.items()),
+    ]
+    path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        started, ended, workers = time.monotonic(), threading.Event(), [0]
+        process = psutil.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=errors,
+            env=os.environ | {"PYTHONPATH": path},
+        )
+        threading.Thread(target=_watch_workers, args=(process, ended, workers), daemon=True).start()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - started
+        ended.set()
+        out.seek(0)
+        errors.seek(0)
+        if status:
+            sys.exit(f"{' '.join(command)} failed:\n{errors.read()}")
+        return Finished(out.read(), started, seconds, 1024 * usage.ru_maxrss + max(workers))
+
+
+def _watch_workers(process: psutil.Process, ended: threading.Event, held: list[int]) -> None:
+    while not ended.wait(0.5):
+        with suppress(psutil.Error):
+            held.append(sum(worker.memory_full_info().uss for worker in process.children(recursive=True)))
+
+
+def program(name: str, *arguments: object, **options: object) -> Measure:
+    """Run the module `benchmarks.<name>`, which prints its own `seconds`, and any `note`, as JSON."""
+    finished = python("-m", f"benchmarks.{name}", *arguments, **options)
+    return Measure(**{"memory": finished.memory} | finished.report)
+
+
+def run_bundle(
+    bundle: Path, stage: str, output_dir: Path, **settings: object
+) -> tuple[Finished, dict[str, Any]]:
+    """One stage through MONAI's command line, as users run it, and its `run.json`."""
+    settings = {"config_file": bundle / f"configs/{stage}.json", "output_dir": output_dir} | settings
+    finished = python("-m", "monai.bundle", "run", **settings)
+    return finished, json.loads((output_dir / "run.json").read_text())
