@@ -14,6 +14,12 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_options_take_underscores_as_the_bundles_do(tmp_path):
+    for option in ("--dataset_dir", "--dataset-dir"):
+        result = CliRunner().invoke(app, ["study", "lung_quick", option, str(tmp_path / "nowhere")])
+        assert "no such file or folder" in result.output
+
+
 def test_init_copies_a_bundle_and_overwrites_nothing(tmp_path):
     command = ["init", "lung_sliding", str(tmp_path / "mine")]
     assert CliRunner().invoke(app, command).exit_code == 0

@@ -15,6 +15,7 @@ from ignite.engine import Events
 from tests.bundles.running import (
     TINY,
     TINY_BONE,
+    cli,
     command,
     curve,
     read_json,
@@ -193,7 +194,7 @@ def test_a_folder_of_other_settings_data_or_stage_is_refused_untouched(request, 
     job = Job(request, tmp_path, "lung train")
     job.refusal("error 2")
     before = {file: file.read_bytes() for file in job.out.glob("*.*")}
-    fewer = write_rows(tmp_path / "fewer.csv", rows(phantom / "manifest.csv")[1:])
+    fewer = write_rows(tmp_path / "fewer.csv", rows(phantom / "manifest.csv")[4:])
     assert "--epochs was 4, not 5" in job.refusal(epochs=5)
     assert "its data differed" in job.refusal(manifest=fewer)
     assert "overrides differed" in job.refusal(**{"extraction#keep": 0.25})
@@ -206,6 +207,29 @@ def test_a_run_goes_on_from_a_copy_of_its_data_and_with_checkpointing(request, t
     job.refusal("error 3")
     job.run(dataset_dir=shutil.copytree(phantom, tmp_path / "scratch"), activation_checkpointing="true")
     assert job.result() == unbroken("lung train")
+
+
+def test_labelling_does_not_restart_pretraining_and_a_restart_is_explained(request, tmp_path, capsys):
+    job = Job(request, tmp_path, "lung pretrain")
+    del job.settings["output_dir"]
+    job.refusal("error 2")
+    (stopped,) = job.bundle.glob("runs/*")
+    job.refusal("error 1", seed=1)
+    assert f"not the unfinished one in {stopped}: --seed was 0, not 1" in capsys.readouterr().out
+    listed = rows(job.settings["dataset_dir"] / "manifest.csv")
+    labelled = write_rows(
+        tmp_path / "all.csv", [row | {"label": row["label"] or "present"} for row in listed]
+    )
+    job.refusal("error 3", manifest=labelled)
+    assert "Resuming after epoch 1 of 4" in capsys.readouterr().out
+
+
+def test_two_processes_continue_the_run_of_one(request, tmp_path):
+    job = Job(request, tmp_path, "bone train")
+    job.refusal("error 4")
+    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2]), "CUDA_VISIBLE_DEVICES": ""}
+    result = cli(job.bundle, job.stage, processes=2, env=env, **job.settings)
+    assert "Resuming after epoch 3 of 4" in result.stdout and result.returncode == 0, result.stderr
 
 
 def test_a_finished_run_is_installed_again_and_not_trained_again(request, tmp_path):

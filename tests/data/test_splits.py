@@ -116,6 +116,14 @@ def test_weights_that_saw_a_clip_are_refused_for_its_whole_patient(tmp_path):
         exposure.refuse_leaks(splits)
 
 
+def test_a_clip_with_a_new_header_and_patient_is_still_a_leak(tmp_path):
+    cases = [replace(case, pixels=f"pixels of {case.image}") for case in cohort(range(20))]
+    weights = saw(tmp_path / "here", cases)
+    anonymised = [replace(case, digest=f"new {case.digest}", patient=f"x{case.patient}") for case in cases]
+    splits = Assignment(tmp_path).for_evaluation(anonymised)
+    assert len(Exposure.read(tmp_path / "there", tmp_path, weights).seen(splits, "all")) == 40
+
+
 def test_an_id_alone_is_a_leak_except_in_an_outside_data_set(tmp_path):
     weights = saw(tmp_path / "here", cohort(range(20)))
     others = Assignment(tmp_path).for_training([replace(c, digest=c.image) for c in cohort(range(20))])

@@ -16,6 +16,8 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    # The bundles spell --dataset_dir, and most programs --dataset-dir. Here both work.
+    context_settings={"token_normalize_func": lambda token: token.replace("-", "_")},
 )
 
 

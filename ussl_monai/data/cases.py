@@ -43,6 +43,11 @@ class Case(Record):
         return self.pixels or self.digest
 
     @property
+    def contents(self) -> set[str]:
+        """A copy shares one of these, even if an anonymiser has changed its header."""
+        return {content for content in (self.digest, self.pixels) if content}
+
+    @property
     def marks(self) -> list[str]:
         """What the case can be known by in another folder or manifest, the surer first."""
         return [mark for mark in (self.digest, self.pixels, self.alias and f"PatientID {self.alias}") if mark]

@@ -69,7 +69,7 @@ class Exposure:
                 split,
                 str(self.root.resolve()),
                 sorted({name for case in cases for name in (case.patient, case.alias) if name}),
-                sorted({case.digest for case in cases if case.digest}),
+                sorted({content for case in cases for content in case.contents}),
             )
             for split, cases in cases_by_split.items()
         )
@@ -90,14 +90,14 @@ class Exposure:
         """
         relevant = [s for s in self.sightings if s.split == "train" or split != "val"]
         clips = {clip for sighting in relevant for clip in sighting.clips}
-        here = {case.digest for case in splits.cases}
+        here = {content for case in splits.cases for content in case.contents}
         known: set[str | None] = set()
         doubtful: set[str | None] = set()
         for sighting in relevant:
             same_data = sighting.root == str(self.root.resolve()) or here & set(sighting.clips)
             same = same_data or not (split == "all" or sighting.outside)
             (known if same else doubtful).update(sighting.patients)
-        known |= {c.patient for c in splits.cases if c.patient and (c.digest in clips or c.alias in known)}
+        known |= {c.patient for c in splits.cases if c.patient and (c.contents & clips or c.alias in known)}
         cases = splits.of(split, labelled=True)
         if alike := {c.patient for c in cases if doubtful & {c.patient, c.alias}} - known:
             logger.warning(
@@ -106,7 +106,7 @@ class Exposure:
                 len(alike),
                 min(map(str, alike)),
             )
-        return [case for case in cases if case.digest in clips or case.patient in known]
+        return [case for case in cases if case.contents & clips or case.patient in known]
 
     def refuse_leaks(self, splits: Splits, held_out: Sequence[str] = ("val", "test")) -> None:
         for split in held_out:

@@ -1,6 +1,7 @@
 """Batches of cached samples."""
 
 import math
+import os
 from collections.abc import Iterator
 
 import torch
@@ -55,7 +56,8 @@ def make_loader(
     The loader is torch's: samples are plain tensors, so MONAI's metadata collation has nothing to do.
     """
     on_gpu = torch.device(device).type == "cuda"
-    workers = min(MAX_WORKERS, torch.get_num_threads() - 1) if on_gpu else 0
+    cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    workers = min(MAX_WORKERS, max(0, cores - 1)) if on_gpu else 0
     samples = len(dataset)  # type: ignore[arg-type]
     return DataLoader(
         dataset,

@@ -23,6 +23,9 @@ def shorten_exits() -> None:
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
+    # A scheduler signals the loader's workers too, and torch would report each as a crash.
+    if hasattr(signal, "SIGCHLD"):
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     raise KeyboardInterrupt(number)
 
 

@@ -1,6 +1,7 @@
 """Keeping a run's folder to one run and one process."""
 
 import json
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ussl_monai.data import Splits
+from ussl_monai.data import Case, Splits
 from ussl_monai.engines import workflow
+from ussl_monai.engines.preflight import flag
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import remove_scratch, write_json
 from ussl_monai.io.digest import digest, digest_file
@@ -18,8 +20,12 @@ FORMAT_VERSION = 1
 IDENTITY, STATE, RECORD = "identity.json", "state.pt", "run.json"
 
 # They say where things are or how the work is done, and leave its result alone.
-_FREE = {"dataset_dir", "manifest", "init", "device", "bundle_root", "cache_dir", "output_dir"}
-_FREE |= {"activation_checkpointing", "skip_unreadable"}
+WITHOUT_EFFECT = {"device", "cache_dir", "activation_checkpointing"}
+_FREE = WITHOUT_EFFECT | {"dataset_dir", "manifest", "init", "bundle_root", "output_dir", "skip_unreadable"}
+_ADDED = ("ShareStatistics", "join_processes")
+_WRAPPERS = {"replicate": "network", "WholeBatchLoss": "loss"}
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Identity:
     """All that decides a training run's result.
 
     Data and weights count by content, so a job can go on from another copy of them on another machine.
+    Only what the stage uses counts, so labelling can go on beside pretraining.
     """
 
     stage: str
@@ -56,23 +63,40 @@ class Identity:
 def identify_run(stage: str, splits: Splits, weights_digest: str) -> Identity:
     names = workflow.setting_names()
     settings = {name: workflow.setting(name) for name in names if name not in _FREE}
-    body = {key: value for key, value in workflow.raw_config().items() if key not in (*names, "_meta_")}
-    data = [
-        [
-            c.image,
-            c.digest,
-            c.patient,
-            c.split,
-            c.hints,
-            digest_file(c.mask) if c.mask and c.mask.is_file() else c.label,
+    left_out = (*names, "_meta_", "imports", "finalize")
+    body = _alone({key: value for key, value in workflow.raw_config().items() if key not in left_out})
+    if stage == "pretrain":
+        labelled = not flag("use_unlabelled", settings.get("use_unlabelled", True))
+        data = [[c.image, c.digest, c.hints] for c in splits.of("train", labelled=labelled)]
+    else:
+        data = [
+            [c.image, c.digest, c.hints, c.patient, c.split, _label(c)]
+            for split in ("train", "val")
+            for c in splits.of(split, labelled=True)
         ]
-        for c in splits.cases
-    ]
     # Its weights are not what the same settings give alone, so it must not pass for such a run.
     stage = f"federated-{stage}" if workflow.is_federated() else stage
     return Identity(
         stage, json.loads(json.dumps(settings, default=str)), digest(body), digest(data), weights_digest
     )
+
+
+def _label(case: Case) -> str | None:
+    return digest_file(case.mask) if case.mask and case.mask.is_file() else case.label
+
+
+def _alone(node: Any) -> Any:
+    """A config without what `multi_gpu.yaml` adds, so that any number of processes can continue a run."""
+    if isinstance(node, list):
+        return [_alone(item) for item in node if not (isinstance(item, dict) and _name(item) in _ADDED)]
+    if isinstance(node, dict):
+        inner = _WRAPPERS.get(_name(node))
+        return node[inner] if inner else {key: _alone(value) for key, value in node.items()}
+    return node
+
+
+def _name(component: Mapping[str, Any]) -> str:
+    return str(component.get("_target_")).rpartition(".")[2]
 
 
 def claim(folder: Path, identity: Identity) -> FileLock:
@@ -91,8 +115,18 @@ def claim(folder: Path, identity: Identity) -> FileLock:
         lock.release()
         raise
     remove_scratch(folder)
+    _mention_stopped_run(folder, identity)
     write_json(folder / IDENTITY, asdict(identity), durable=True)
     return lock
+
+
+def _mention_stopped_run(folder: Path, identity: Identity) -> None:
+    """Someone who meant to continue a run should not find out hours later that it started again."""
+    stopped = list(folder.parent.glob(f"{identity.stage}-*/{STATE}"))
+    if stopped and not (folder / IDENTITY).exists():
+        latest = max(stopped, key=lambda file: file.stat().st_mtime).parent
+        reasons = "; ".join(_objections(latest, identity)[:4]) or "this one has another --output_dir"
+        logger.warning("This is a new run, and not the unfinished one in %s: %s.", latest, reasons)
 
 
 def refuse_other_run(folder: Path, identity: Identity | None = None) -> None:

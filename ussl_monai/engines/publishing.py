@@ -104,12 +104,11 @@ class Publisher:
         logger.info("Installed %s", target)
 
     def publish(self, trainer: SupervisedTrainer, seconds: float) -> None:
-        """`run.json` comes last, and marks the run as finished."""
+        """`run.json` marks the run as finished. From there on, the same command only installs."""
         validation = getattr(trainer.state, "validation", {})
         history = [*self.start.inherit("history", []), self._describe_run(trainer)]
         self.card = replace(self.card, validation=validation, history=history)
         self.store(self.name)
-        self.install()
         settings, start = self.run.settings, self.start
         settings["init"] = settings["init"] or ("pretrained" if start.model else start.origin)
         self.run.finish(
@@ -120,6 +119,7 @@ class Publisher:
             phantom=self.card.phantom,
             **{**trainer.state.metrics, **validation},
         )
+        self.install()
 
     def _describe_run(self, trainer: SupervisedTrainer) -> dict[str, Any]:
         settings = self.run.settings

@@ -18,6 +18,14 @@ logger = logging.getLogger(__name__)
 
 def train(trainer: SupervisedTrainer, state: RunState, publisher: Publisher) -> None:
     """A run that has finished before is not trained again: its model is installed as it is."""
+    try:
+        _train(trainer, state, publisher)
+    finally:
+        # In a notebook the process lives on after an error.
+        publisher.run.release()
+
+
+def _train(trainer: SupervisedTrainer, state: RunState, publisher: Publisher) -> None:
     run = publisher.run
     if from_first(run.finished):
         logger.info("This run has finished before, in %s", run.folder)
@@ -30,7 +38,6 @@ def train(trainer: SupervisedTrainer, state: RunState, publisher: Publisher) -> 
             publisher.publish(trainer, state.seconds)
     if is_first():
         state.file.unlink(missing_ok=True)
-    run.release()
 
 
 def _run_epochs(trainer: SupervisedTrainer, state: RunState, publisher: Publisher) -> None:

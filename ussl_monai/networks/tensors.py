@@ -1,5 +1,6 @@
 """Torch's files, written whole and read without running any code in them."""
 
+import errno
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -24,4 +25,9 @@ def load_tensors(file: Path, remedy: str) -> dict[str, Any]:
     try:
         return {**torch.load(file, map_location="cpu", weights_only=True)}
     except Exception as error:  # A damaged archive raises whatever the byte it stumbles on suggests.
+        # The remedy for damage may be to delete the file, so a failing disk must not pass for it.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:
+            raise
+        if isinstance(error, MemoryError) or "allocate memory" in str(error):
+            raise InputError(f"{file} does not fit in memory. Free some, and try again.") from error
         raise InputError(f"{file} is damaged or is not a weights file. {remedy}.") from error

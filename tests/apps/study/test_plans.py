@@ -1,11 +1,12 @@
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import openpyxl
 import pytest
 
 from tests.apps.study.running import LUNG, study, write_plan
-from tests.bundles.running import rows
+from tests.bundles.running import rows, write_rows
 from ussl_monai.apps.bundles import copy_bundle
 from ussl_monai.apps.study.design import design
 from ussl_monai.apps.study.plan import read_plan
@@ -60,6 +61,7 @@ def test_a_copy_of_each_shipped_plan_passes_the_checks(name, phantom, wrists, tm
         ({"dataset_dir": "nowhere"}, "no such file or folder"),
         ({"outside": "required"}, "--outside"),
         ({"folds": 15}, "14 labelled patients cannot fill 15 folds"),
+        ({"folds": 3, "split": "val"}, "Tune without --folds"),
         ({"table": {"show": ["dice"]}}, "has 'dice'"),
     ],
 )
@@ -111,6 +113,15 @@ def test_folds_test_each_patient_once_and_keep_a_copied_clip_together(phantom, t
         assert len({(row["label"], split[row["image"]]) for row in listed if row["label"]}) == 6
         tested.update(image for image in split if split[image] == "test")
     assert tested == Counter(["=copy.dcm", *(row["image"] for row in listed if row["label"])])
+
+
+def test_an_unlabelled_clip_of_an_unknown_patient_is_refused(phantom, tmp_path):
+    data = shutil.copytree(phantom, tmp_path / "data")
+    shutil.copy(Path(__file__).parents[2] / "io/cases/video/h264.mp4", data)
+    listed = rows(data / "manifest.csv")
+    write_rows(data / "manifest.csv", [*listed, {"image": "h264.mp4"}])
+    printed = study(write_plan(tmp_path, data), "--output", tmp_path / "out", code=1)
+    assert "Cannot tell the patient of clips such as h264.mp4" in printed
 
 
 def test_an_own_bundles_patients_stay_where_they_are_and_its_edits_count(phantom, tmp_path):

@@ -10,9 +10,7 @@ def study(
     plan: Annotated[
         str | None, Argument(help="A YAML file, or a shipped plan. Leave out to list those.")
     ] = None,
-    dataset_dir: Annotated[
-        str | None, Option("--dataset_dir", help="The data, with its manifest.csv.")
-    ] = None,
+    dataset_dir: Annotated[str | None, Option(help="The data, with its manifest.csv.")] = None,
     manifest: Annotated[str | None, Option(help="Another manifest: CSV, TSV or xlsx.")] = None,
     outside: Annotated[
         list[str] | None, Option(help="Another site's folder or manifest. Repeatable.")
@@ -30,9 +28,7 @@ def study(
     ] = None,
     split: Annotated[str | None, Option(help="Score test or val.")] = None,
     jobs: Annotated[int, Option(min=1, help="Runs at a time. They share the cores, or take a GPU each.")] = 1,
-    dry_run: Annotated[
-        bool, Option("--dry_run", "--dry-run", help="Check, and show what would run.")
-    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check, and show what would run.")] = False,
     show: Annotated[bool, Option("--show", help="Print the plan, to save and edit.")] = False,
 ) -> None:
     """Find out whether pretraining helps on your data. The same command resumes."""

@@ -43,7 +43,7 @@ class Cohort:
             )
         table = read_table(Path(manifest or inputs.root / "manifest.csv"), "image")
         files = [(case.digest, case.mask and digest_file(case.mask)) for case in cases]
-        content = digest(inputs.root, table.columns, [row.cells for row in table.rows], files)
+        content = digest(table.columns, [row.cells for row in table.rows], files)
         return cls(inputs.root, table, tuple(cases), found, content)
 
     @property
@@ -60,6 +60,10 @@ class Cohort:
 
 def assign(cohort: Cohort, folds: int, site_dir: Path | None) -> list[Splits]:
     """A single split follows the manifest, and then the record in `site_dir`. Folds follow neither."""
+    # An unlabelled clip of nobody in particular could be a test patient's, and would be pretrained on.
+    doubtful = [case for case in cohort.cases if case.label or folds > 1 or not case.split]
+    if unknown := [case.image for case in doubtful if case.digest and not case.patient]:
+        raise InputError(f"Cannot tell the patient of clips such as {unknown[0]}. {HOW_TO_STATE_PATIENTS}")
     if folds > 1:
         return _cross_validate(cohort, folds)
     with tempfile.TemporaryDirectory() as scratch:
@@ -71,8 +75,6 @@ def assign(cohort: Cohort, folds: int, site_dir: Path | None) -> list[Splits]:
 
 
 def _cross_validate(cohort: Cohort, folds: int) -> list[Splits]:
-    if unknown := [case.image for case in cohort.cases if case.label and case.digest and not case.patient]:
-        raise InputError(f"Cannot tell the patient of clips such as {unknown[0]}. {HOW_TO_STATE_PATIENTS}")
     people = cohort.people
     by_stratum = defaultdict(list)
     readable = [replace(case, patient=people[case.image]) for case in cohort.cases if case.digest]

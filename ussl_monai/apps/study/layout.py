@@ -11,13 +11,13 @@ from ussl_monai.apps.study.arms import Arm
 from ussl_monai.apps.study.cohort import Cohort
 from ussl_monai.apps.study.plan import Plan
 from ussl_monai.data import Splits
+from ussl_monai.engines.folder import WITHOUT_EFFECT
 from ussl_monai.io.digest import digest, digest_file
 from ussl_monai.io.spreadsheet import write_table
 
 # Where a run installs its weights, apart from other runs. It is removed, or each model would be kept twice.
 INSTALLED = "installed"
 _COPIED = ("configs", "scripts")
-_WITHOUT_EFFECT = ("cache_dir", "device")
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def plan_cells(
         return value
 
     def job(copy: Copy, stage: str, own: Mapping[str, Any], after: Job | None, *more: object) -> Job:
-        bearing = {name: content(name, value) for name, value in own.items() if name not in _WITHOUT_EFFECT}
+        bearing = {name: content(name, value) for name, value in own.items() if name not in WITHOUT_EFFECT}
         key = digest(bearing, after and after.folder.name, *more)[:10]
         folder = copy.folder / "runs" / f"{stage}-{key}"
         settings = {"dataset_dir": copy.cohort.root, "manifest": copy.folder / "site" / "manifest.csv"}

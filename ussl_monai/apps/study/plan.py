@@ -95,6 +95,8 @@ def read_plan(file: Path, options: Mapping[str, Any], overrides: Mapping[str, An
             raise InputError(f"{file} has no {key}. Add it" + f", or give --{key}" * (key != "arms") + ".")
     if plan.get("outside") == "required":
         raise InputError(f"{file.stem} scores other sites' data. Name each folder with --outside.")
+    if plan.get("folds", 1) > 1 and plan.get("split") == "val":
+        raise InputError("One fold's validation patients are another's test patients. Tune without --folds.")
     if options.get("dataset_dir") and not options.get("manifest"):
         plan.pop("manifest", None)
 
