@@ -65,6 +65,7 @@ def identify_run(stage: str, splits: Splits, weights_digest: str) -> Identity:
     settings = {name: workflow.setting(name) for name in names if name not in _FREE}
     left_out = (*names, "_meta_", "imports", "finalize")
     body = _alone({key: value for key, value in workflow.raw_config().items() if key not in left_out})
+    data: list[list[object]]
     if stage == "pretrain":
         labelled = not flag("use_unlabelled", settings.get("use_unlabelled", True))
         data = [[c.image, c.digest, c.hints] for c in splits.of("train", labelled=labelled)]
