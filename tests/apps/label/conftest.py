@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.apps.label.sweep import Sweep
 from tests.bundles.running import TINY, TINY_BONE, run
 from ussl_monai.apps.bundles import copy_bundle
 
@@ -29,3 +30,8 @@ def bone(bone_model, tmp_path):
 @pytest.fixture
 def lung(lung_model, tmp_path):
     return shutil.copytree(lung_model, tmp_path / "lung", ignore=shutil.ignore_patterns("runs"))
+
+
+@pytest.fixture
+def sweep(tmp_path):
+    return Sweep(tmp_path)

@@ -9,70 +9,12 @@ import pytest
 import SimpleITK as sitk
 
 from tests.apps.label.slicer import on_grid, save_labelmap
+from tests.apps.label.sweep import SHAPE, Sweep, paint
 from tests.bundles.running import rows
-from ussl_monai.apps.bundles import copy_bundle
 from ussl_monai.apps.label.cohort import export_labels
 from ussl_monai.apps.label.exchange import recall, submit
 from ussl_monai.apps.label.project import Project
-from ussl_monai.apps.label.store import Proposal
-from ussl_monai.apps.label.volumes import digest_frames
-from ussl_monai.data import list_inputs
-from ussl_monai.io import InputError, read_clip
-from ussl_monai.io.usable import load_labelled_frames
-
-SHAPE = (8, 24, 32)
-
-
-def paint(**frames):
-    """`f2=5` is a bar of bone in row 5 of frame 2."""
-    values = np.zeros(SHAPE, np.uint8)
-    for frame, row in frames.items():
-        values[int(frame[1:]), row : row + 2, 8:20] = 1
-    return values
-
-
-class Sweep:
-    """One sweep on an oblique grid, whose proposals the test chooses."""
-
-    def __init__(self, folder, **settings):
-        self.folder, self.file, self.settings = folder, folder / "studies/p1/sweep.nii.gz", settings
-        self.file.parent.mkdir(parents=True)
-        self.volume = sitk.GetImageFromArray(np.random.default_rng(0).integers(0, 256, SHAPE, np.uint8))
-        self.volume.SetSpacing((0.2, 0.3, 2))
-        self.volume.SetOrigin((10, -20, 5))
-        self.volume.SetDirection((0.6, 0, 0.8, 0.8, 0, -0.6, 0, 1, 0))
-        sitk.WriteImage(self.volume, self.file)
-        copy_bundle("bone_segmentation", folder / "bundle")
-        self.restart()
-
-    def restart(self):
-        self.project = Project(
-            self.folder / "bundle", self.folder / "studies", None, "folder", None, self.settings
-        )
-        (self.case,) = self.project.studies.cases
-
-    def propose(self, values):
-        frames = digest_frames(values)
-        self.project.store.add_proposal(self.case, Proposal("".join(frames), "model", frames))
-
-    def submit(self, values, names=None, volume=None):
-        file = save_labelmap(self.folder / "label.nii.gz", values, volume or self.volume)
-        return submit(self.project, self.case, file, {"label_info": names})
-
-    def labels(self):
-        """Each labelled frame's first painted row and value, as an ordinary run reads the export."""
-        export_labels(self.project, file := self.folder / "export.csv")
-        (record,) = list_inputs(self.folder / "studies", file, masks=True).records
-        file.unlink()
-        frames = load_labelled_frames(record.mask, read_clip(record.path), record.empty_frames)
-        return {
-            i: (int(f.any(axis=1).argmax()), int(f.max())) if f.any() else None for i, f in frames.items()
-        }
-
-
-@pytest.fixture
-def sweep(tmp_path):
-    return Sweep(tmp_path)
+from ussl_monai.io import InputError
 
 
 def test_only_changed_erased_and_confirmed_frames_count(sweep):
@@ -169,19 +111,94 @@ def test_segments_are_known_by_name_and_stored_as_the_users_values(tmp_path):
 def test_a_layered_slicer_segmentation(sweep):
     marks = np.zeros(SHAPE, np.uint8)
     marks[6, 0, 0] = 1
-    steps = np.reshape(sweep.volume.GetDirection(), (3, 3)) * sweep.volume.GetSpacing()
-    header = {
-        "space": "left-posterior-superior",
-        "kinds": ["list", "domain", "domain", "domain"],
-        "space directions": np.vstack([[np.nan] * 3, steps.T]),
-        "space origin": sweep.volume.GetOrigin(),
-    }
-    for layer, (name, value) in enumerate([("checked", 1), ("bone", 3)]):
-        fields = {"Name": name, "Layer": layer, "LabelValue": value}
-        header |= {f"Segment{layer}_{key}": str(text) for key, text in fields.items()}
-    nrrd.write(str(file := sweep.folder / "label.seg.nrrd"), np.stack([marks.T, 3 * paint(f2=9).T]), header)
-    submit(sweep.project, sweep.case, file, {})
+    sweep.submit_segmentation({"checked": marks, "bone": 3 * paint(f2=9)})
     assert sweep.labels() == {2: (9, 1), 6: None}
+
+
+@pytest.mark.parametrize(("start", "labels"), [((0, 0, 0), {0: None}), ((1, 3, 4), {1: None})])
+def test_a_cropped_slicer_segmentation(sweep, start, labels):
+    marks = np.zeros(SHAPE, np.uint8)
+    marks[start] = 1
+    sweep.submit_segmentation({"checked": marks, "bone": paint(f2=9)}, start, stop=(3, 11, 20))
+    assert sweep.labels() == labels | {2: (9, 1)}
+
+
+def test_slicer_saves_an_erased_segmentation_as_a_small_block(sweep):
+    sweep.propose(paint(f1=5))
+    sweep.submit_segmentation({"bone": np.zeros((10, 10, 10), np.uint8)})
+    assert sweep.labels() == {1: None}
+
+
+def test_a_cleared_proposal_stays_cleared_as_more_is_painted(sweep):
+    sweep.propose(paint(f1=5, f2=5, f3=5, f4=5))
+    assert "cleared" in sweep.submit(paint(f2=9))
+    sweep.submit(paint(f2=9, f3=9))
+    assert sweep.labels() == {2: (9, 1), 3: (9, 1)}
+
+
+@pytest.mark.parametrize("recalled", [False, True])
+@pytest.mark.parametrize(("left", "label"), [({"f2": 9}, (9, 1)), ({}, None)])
+def test_erasing_ones_own_frames_counts(sweep, recalled, left, label):
+    sweep.submit(paint(f2=9, f3=9, f4=9))
+    if recalled:
+        sweep.project.store.opened(sweep.case)
+        recall(sweep.project, sweep.case, sweep.folder / "saved.nrrd")
+    sweep.restart()
+    sweep.submit(paint(**left))
+    assert sweep.labels() == {2: label, 3: None, 4: None}
+
+
+def test_guesses_erased_after_a_first_submission_count(sweep):
+    sweep.propose(paint(f1=5, f2=5))
+    sweep.submit(paint(f1=5, f2=9))
+    sweep.submit(paint(f2=9))
+    assert sweep.labels() == {1: None, 2: (9, 1)}
+
+
+def test_erasing_a_guess_spares_a_label_that_was_not_in_view(sweep):
+    sweep.submit(paint(f2=9))
+    sweep.project.store.opened(sweep.case)
+    sweep.propose(paint(f1=5, f2=5))
+    assert sweep.submit(paint()) == "Erased: frames 2. Kept from before: frames 3."
+    assert sweep.labels() == {1: None, 2: (9, 1)}
+
+
+def test_two_people_on_one_proposal_add_to_each_other(sweep):
+    sweep.propose(paint(f1=5, f2=5))
+    sweep.submit(paint(f1=5, f2=5, f6=9))
+    sweep.submit(paint(f1=5, f2=7))
+    assert sweep.labels() == {2: (7, 1), 6: (9, 1)}
+
+
+def test_submitting_a_lung_label_again_does_not_flip_it(tmp_path):
+    clip = Sweep(tmp_path, "lung_sliding")
+    assert "sliding_absent" in clip.submit(2 * paint(f1=5))
+    for _ in range(2):
+        assert "sliding_present" in clip.submit(2 * paint(f1=5) + paint(f4=5))
+
+
+def test_a_lung_label_keeps_its_meaning_when_the_manifests_coding_changes(tmp_path):
+    clip = Sweep(tmp_path, "lung_sliding")
+    clip.submit(2 * paint(f1=5))
+    for label in "01":
+        (tmp_path / f"studies/{label}.dcm").touch()
+    (tmp_path / "studies/manifest.csv").write_text("image,label\n0.dcm,0\n1.dcm,1")
+    for absent in "10":
+        clip.settings = {"positive_label": absent}
+        clip.restart()
+        assert clip.export()[-1]["label"] == absent
+        clip.submit(2 * paint(f1=6))
+
+
+def test_a_correction_overrules_the_manifest_for_every_copy(tmp_path):
+    clip = Sweep(tmp_path, "lung_sliding")
+    shutil.copy(clip.file, clip.file.with_name("copy.nii.gz"))
+    (tmp_path / "studies/manifest.csv").write_text(
+        "image,label\np1/sweep.nii.gz,present\np1/copy.nii.gz,present"
+    )
+    clip.restart()
+    clip.submit(2 * paint(f1=5))
+    assert [row["label"] for row in clip.export()] == ["absent", ""]
 
 
 def test_the_manifests_frames_are_kept(sweep):
@@ -195,6 +212,7 @@ def test_the_manifests_frames_are_kept(sweep):
 
 
 def test_a_test_patients_label_counts_only_if_unaided(sweep):
+    """A clip can have had proposals before the manifest moved its patient."""
     (sweep.folder / "studies/manifest.csv").write_text("image,split\np1/sweep.nii.gz,test")
     sweep.restart()
     sweep.submit(paint(f2=9))

@@ -104,14 +104,17 @@ def test_bone_from_no_model(wrists, tmp_path):
         wanted, edited = on_grid(truth[third], volumes[third]), proposal.copy()
         frames = wanted.any(axis=(1, 2))
         edited[frames] = wanted[frames]
+        moved = (studies / third).rename(studies / "moved while open")
         assert "Corrected: frames" in slicer.submit(third, edited, volumes[third])
+        moved.rename(studies / third)
+        slicer.submit(third, edited, volumes[third])
         assert np.array_equal(slicer.infer("saved_label", third, volumes[third])[0], wanted)
         assert np.array_equal(on_grid(client.download_label(third, "final"), volumes[third]), wanted)
 
         for mask in bundle.glob("site/labels/*/label-*"):
             mask.write_bytes(b"damaged")
         task = slicer.train()
-        assert (task["status"], "label-1-" in task["result"], "\n" in task["result"]) == (
+        assert (task["status"], "/label-" in task["result"], "\n" in task["result"]) == (
             "ERROR",
             True,
             False,

@@ -37,7 +37,7 @@ class Segments(InferTask):
 
     def is_valid(self) -> bool:
         """The plugin runs the first model on each new clip, which would fail while there is none."""
-        labelled = self.write is recall and any(h.labels for h in self.project.store.histories.values())
+        labelled = self.write is recall and any(map(self.project.is_labelled, self.project.studies.cases))
         return labelled or self.project.model.file.exists()
 
     def __call__(self, request: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -88,7 +88,7 @@ class LabelApp(MONAILabelApp):
 
     def init_infers(self) -> dict[str, InferTask]:
         return {
-            self.project.name: Segments(self.project, "The model's proposal.", self._propose),
+            self.project.name: Segments(self.project, "The model's proposal.", propose),
             SAVED: Segments(self.project, "The label that was saved, with no guesses.", recall),
         }
 
@@ -115,8 +115,3 @@ class LabelApp(MONAILabelApp):
 
     def sessions(self) -> NoReturn:
         raise InputError("This server takes no uploads. Put the clip in the studies folder.")
-
-    def _propose(self, project: Project, case: Case, output: Path) -> dict[str, Any]:
-        if case.content in self.sampler.blind:
-            raise InputError(f"{case.image} is for the test set, and gets no proposal. Label it unaided.")
-        return propose(project, case, output)

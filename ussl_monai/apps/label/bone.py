@@ -31,7 +31,8 @@ class Bone:
         self.segments = [*self.classes, CHECKED]
 
     def stratum(self, case: Case) -> str:
-        return "mask"
+        """Sweeps with no bone give no Dice to compare, so each split needs one of the others."""
+        return "mask" if case.mask else "empty"
 
     def propose(self, model: Predictor, case: Case, clip: Clip) -> tuple[NDArray[np.uint8], dict[str, Any]]:
         classes = model.predict(model.prepare(case)).numpy()
@@ -61,7 +62,8 @@ class Bone:
         """The mask and label that `upload` makes of `case`'s own, and what to tell the user."""
         frames, before = digest_frames(upload.classes), self._truth(case, clip)
         saved = {index: digest_frames(frame[None])[0] for index, frame in before.items()}
-        review, confirmed = review_frames(frames, history, saved), _confirmed(upload, case)
+        confirmed = _confirmed(upload, case)
+        review = review_frames(frames, history, saved, marked=bool(confirmed))
         counted = review.painted | review.erased | confirmed
         if not counted and not before:
             raise InputError(
@@ -86,7 +88,7 @@ class Bone:
         notes = [f"{name}: frames {list_frames(own)}." for name, own in groups.items() if own]
         if review.cleared:
             notes.append(f"The proposal was cleared, so empty frames count only with a dab of '{CHECKED}'.")
-        return mask, Label(empty_frames=empty), " ".join(notes)
+        return mask, Label(empty_frames=empty, painted=len(empty) < len(labelled)), " ".join(notes)
 
     def _truth(self, case: Case, clip: Clip) -> dict[int, NDArray[np.uint8]]:
         sample: dict[Any, Any] = {"image": clip, "mask": case.mask, **case.hints}

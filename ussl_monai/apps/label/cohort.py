@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ussl_monai.apps.label.frames import list_frames
 from ussl_monai.apps.label.project import Project
-from ussl_monai.data import Assignment, Case, Exposure, Splits
+from ussl_monai.data import Assignment, Case, Exposure, Splits, Task
 from ussl_monai.data.links import linked_patients
 from ussl_monai.data.splits import stratify
 from ussl_monai.io import InputError
@@ -31,6 +31,8 @@ def split_labels(project: Project, check: Callable[[Splits], object] = lambda sp
         if project.store.label(case) and case.content not in taken:
             taken.add(case.content)
             case = project.store.labelled(case, unaided=case.split == "test")
+        elif project.store.label(case, unaided=case.split == "test"):
+            case = replace(case, label=None, mask=None, empty_frames=())  # A copy, whose label is overruled.
         cases.append(case)
     dealt = _deal(project, cases, {case.patient for case in cases if case.content in taken})
     cases = [replace(case, split=case.split or dealt.get(case.patient)) for case in cases]
@@ -40,7 +42,7 @@ def split_labels(project: Project, check: Callable[[Splits], object] = lambda sp
 def _deal(project: Project, cases: Sequence[Case], patients: set[str | None]) -> dict[str | None, str]:
     """Class by class: the first to training, the second to validation, and then one in five."""
     strata = stratify(
-        [replace(case, label=case.label and project.kind.stratum(case), mask=None) for case in cases]
+        [replace(c, label=c.label and project.kind.stratum(c), mask=None, empty_frames=()) for c in cases]
     )
     placed = {case.patient: case.split for case in cases if case.split}
     counts = Counter((strata.get(str(patient)), split) for patient, split in placed.items())
@@ -72,7 +74,7 @@ def require_enough(project: Project, splits: Splits) -> None:
     for split, name in (("train", "training"), ("val", "validation")):
         for stratum in project.kind.strata:
             if not patients[split, stratum]:
-                which = f"a clip labelled '{stratum}'" if len(project.kind.strata) > 1 else "a labelled clip"
+                which = f"a clip labelled '{stratum}'" if len(project.kind.strata) > 1 else "a painted frame"
                 raise InputError(
                     f"Too few patients to train: no {name} patient has {which}. "
                     "Label another patient: a model is checked on patients that it has not learnt from."
@@ -91,9 +93,13 @@ def missing_labels(project: Project, splits: Splits) -> int | None:
 
 def write_manifest(project: Project, splits: Splits, file: Path) -> None:
     """Its paths start at the studies folder."""
-    column, rows = project.studies.column, []
+    task, column, rows = project.kind.task, project.studies.column, []
+    # Labels that are stored by name go out in the manifest's own coding.
+    coding = {}
+    if isinstance(task, Task):
+        coding = dict(zip(task.class_names, (task.negative, task.positive), strict=True))
     for case in splits.cases:
-        own: list[object] = [case.label, *(case.pleura_x or (None, None))]
+        own: list[object] = [coding.get(str(case.label), case.label), *(case.pleura_x or (None, None))]
         if column is None:
             own = [case.mask and str(case.mask), list_frames(case.empty_frames)]
         rows.append([case.image, case.patient, case.split, case.site, case.fps, *own])

@@ -1,5 +1,6 @@
 """A proposal on its way out, and a label on its way in. Each is kept before the client hears of it."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,7 +15,7 @@ from ussl_monai.apps.label.project import Project
 from ussl_monai.apps.label.store import Proposal
 from ussl_monai.apps.label.volumes import digest_frames, read_upload, write_nrrd
 from ussl_monai.data import Case
-from ussl_monai.io import Clip, write_mask
+from ussl_monai.io import Clip, InputError, write_mask
 from ussl_monai.io.atomic import replacing
 from ussl_monai.io.digest import digest
 from ussl_monai.reports.tables import describe_task
@@ -22,12 +23,13 @@ from ussl_monai.reports.tables import describe_task
 
 def propose(project: Project, case: Case, output: Path) -> dict[str, Any]:
     """Write the model's segments to `output`. Returns what else it says."""
+    if case.content in project.test_clips():
+        raise InputError(f"{case.image} is for the test set, and gets no proposal. Label it unaided.")
     model, clip = project.model.get(), project.studies.geometry(case)
     classes, facts = project.kind.propose(model, case, clip)
     frames = digest_frames(classes)
-    kept = project.store.folder(case) / f"proposal-{digest(frames)[:12]}.nrrd"
-    if not kept.exists():
-        write_nrrd(kept, classes, clip)
+    # Written each time, since another export of the same pixels may have another geometry.
+    write_nrrd(kept := project.store.folder(case) / f"proposal-{digest(frames)[:12]}.nrrd", classes, clip)
     project.store.add_proposal(case, Proposal(kept.name, model.stored.digest, frames))
     if output.suffix == ".nrrd":
         shutil.copyfile(kept, output)
@@ -40,8 +42,9 @@ def propose(project: Project, case: Case, output: Path) -> dict[str, Any]:
 def recall(project: Project, case: Case, output: Path) -> dict[str, Any]:
     """Write the saved label, if any, to `output`, with none of the model's guesses."""
     clip = project.studies.geometry(case)
-    _write(output, project.kind.saved(project.store.labelled(case), clip), clip)
-    project.store.opened(case)
+    classes = project.kind.saved(project.store.labelled(case), clip)
+    _write(output, classes, clip)
+    project.store.opened(case, digest_frames(classes) if classes.any() else ())
     return {}
 
 
@@ -64,7 +67,10 @@ def submit(project: Project, case: Case, file: Path, params: Mapping[str, Any]) 
     with replacing(store.folder(case) / label.upload, durable=True) as scratch:
         shutil.copyfile(file, scratch)
     write_mask(store.folder(case) / label.mask, mask, clip)
-    store.add_label(case, label)
+    # The record must not reach the disk before the mask that it names.
+    with (store.folder(case) / label.mask).open("r+b") as stream:
+        os.fsync(stream)
+    store.add_label(case, label, digest_frames(upload.classes))
     if label.assisted and case.content in project.test_clips():
         message += " This is a test patient and the model proposed a label, so yours is kept but not used."
     return message

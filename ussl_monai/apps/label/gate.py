@@ -19,14 +19,12 @@ class Gate:
     Attributes:
         digest: The live model's, or None if there was none.
         scores: The metrics to compare; a later one breaks ties.
-        patients: How many there are in validation.
         knows_more: Whether the live model has learnt from labels that the server lacks, or may have.
     """
 
     target: Path
     digest: str | None
     scores: Sequence[str]
-    patients: int
     knows_more: bool
 
     def decide(self, candidate: Path, result: dict[str, Any]) -> tuple[bool, str]:
@@ -36,7 +34,9 @@ class Gate:
             f"{name} {now:.3f}" + f" against {before:.3f}" * bool(self.digest)
             for name, now, before in zip(self.scores, new, old, strict=True)
         )
-        scores = f"{shown} on {self.patients} validation patient{'s' * (self.patients != 1)}"
+        # Fewer than were labelled, if the method cannot use some clips.
+        patients = result["new"]["patients"]
+        scores = f"{shown} on {patients} validation patient{'s' * (patients != 1)}"
         scores += " (phantom)" * result["new"]["phantom"]
         current = digest_file(self.target) if self.target.exists() else None
         if current == digest_file(candidate):
@@ -45,7 +45,9 @@ class Gate:
             objection = "It was replaced during training; train again."
         elif new < old:
             objection = "It did better than the new one."
-        elif self.knows_more and self.patients < FEWEST_PATIENTS:
+        elif self.digest and not any(new):
+            objection = "Neither scored at all, so nothing shows that the new one is as good. Label more."
+        elif self.knows_more and patients < FEWEST_PATIENTS:
             objection = (
                 f"It has learnt from labels that are not here, so replacing it takes {FEWEST_PATIENTS} "
                 "validation patients. Label more, or list those labels in the manifest."

@@ -61,7 +61,10 @@ class Lung:
         before = digest_frames(self.saved(case, clip)) if case.mask else [""] * len(frames)
         own = painted_by_user(frames, history)
         painted = {index for index, frame in enumerate(frames) if frame}
-        deciding = sorted({index for index in own if frames[index] != before[index]} or own or painted)
+        standing = {index for index in own if frames[index] == before[index]}
+        # Frames that an earlier submission overruled are still on the screen, and come back with each.
+        changed = {index for index in own - standing if frames[index] != (history.in_view or before)[index]}
+        deciding = sorted(changed or standing or own or painted)
         mask = np.zeros_like(upload.classes)
         mask[deciding] = upload.classes[deciding]
         present = [index for index in (0, 1) if (mask == index + 1).any()]
@@ -86,7 +89,7 @@ class Lung:
                 f"The paint on {case.image} is too narrow or outside the scan, so nothing was saved. "
                 "Paint along the whole pleural line."
             )
-        label = Label(value=(self.task.negative, self.task.positive)[present[0]], pleura_x=[x0, x1])
+        label = Label(value=self.strata[present[0]], pleura_x=[x0, x1])
         return mask, label, f"Saved as {self.segments[present[0]]}, with the line in columns {x0} to {x1}."
 
 

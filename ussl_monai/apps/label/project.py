@@ -20,7 +20,7 @@ from ussl_monai.networks import StoredModel
 
 _TASK_KEYS = {"lung_sliding": "asked_task", "bone_segmentation": "task"}
 _RESERVED = {"dataset_dir", "manifest", "patient_from", "device", "bundle_root", "output_dir", "weights"}
-_RESERVED |= {"empty_is_background"}
+_RESERVED |= {"empty_is_background", "models_dir", "site_dir"}
 
 
 def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:

@@ -60,35 +60,34 @@ class Ranking:
 
 
 class Sampler:
-    """A clip that is passed over comes again only after all the others.
-
-    Attributes:
-        blind: The contents of the clips that were offered for the test set.
-    """
+    """A clip that is passed over comes again only after all the others."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
         self.ranking = Ranking(project.kind.doubt)
-        self.blind: set[str] = set()
         self._offered: dict[str, int] = {}
         self._clock = count(1)
 
     def choose(self, strategy: str) -> dict[str, Any]:
+        self.project.studies.scan_if_stale()
+        if sample := self._choose(strategy):
+            return sample
+        self.project.studies.scan()
+        return self._choose(strategy)
+
+    def _choose(self, strategy: str) -> dict[str, Any]:
         project = self.project
-        project.studies.scan_if_stale()
         cases, doubts = self._candidates(strategy), {}
         if strategy == "uncertain" and project.model.file.exists():
             doubts = self.ranking.of(project.model.get(), cases)
         for case in sorted(cases, key=lambda c: (self._offered.get(c.content, 0), -doubts.get(c, -0.5))):
             self._offered[case.content] = next(self._clock)
             try:
-                project.studies.volume(case)
+                project.studies.offer(case)
             except (InputError, UnusableClipError) as error:
                 logger.warning("Passed over %s: %s", case.image, error)
                 continue
             project.store.opened(case)
-            if strategy == "test":
-                self.blind.add(case.content)
             ranked = {"uncertainty": doubts.get(case), "ranked": len(doubts)} if doubts else {}
             return {"id": image_id(case), "candidates": len(cases), **ranked}
         return {}

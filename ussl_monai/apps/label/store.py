@@ -1,6 +1,7 @@
 """Proposals and labels on disk: a folder for each clip, named by its content. Nothing is ever removed."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -28,7 +29,8 @@ class Label:
     Attributes:
         mask: The file with all that counts.
         upload: The file as it was sent.
-        value: The class of a lung clip.
+        value: The class of a lung clip, by name, since a manifest's 0 and 1 can change their sense.
+        painted: Whether `mask` has anything in it.
         assisted: Whether the model had proposed anything for the clip by then.
     """
 
@@ -37,6 +39,7 @@ class Label:
     value: str | None = None
     pleura_x: list[int] | None = None
     empty_frames: list[int] = field(default_factory=list)
+    painted: bool = True
     assisted: bool = False
     saved: str = ""
     client: str | None = None
@@ -49,7 +52,9 @@ class History:
     Attributes:
         image: Its name when last written, for people.
         segments: The classes that its labels were asked for.
-        shown: The files of the proposals made since a client last opened it.
+        shown: The files of the proposals made since a client last opened it or sent a label.
+        in_view: The digests of the frames that a client last sent or recalled, until a proposal or another
+            opening takes them off its screen.
         labels: The last one stands.
     """
 
@@ -57,6 +62,7 @@ class History:
     segments: list[str]
     proposals: list[Proposal] = field(default_factory=list)
     shown: list[str] = field(default_factory=list)
+    in_view: list[str] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
     format_version: int = FORMAT_VERSION
 
@@ -87,24 +93,24 @@ class Store:
         return replace(
             case,
             label=label.value or str(mask),
-            mask=mask,
+            mask=mask if label.painted else None,
             pleura_x=(bounds[0], bounds[1]) if bounds else None,
             empty_frames=tuple(label.empty_frames),
         )
 
-    def opened(self, case: Case) -> None:
-        if (history := self.history(case)).shown:
-            self._write(case, replace(history, shown=[]))
+    def opened(self, case: Case, in_view: Sequence[str] = ()) -> None:
+        if (history := self.history(case)).shown or history.in_view != list(in_view):
+            self._write(case, replace(history, shown=[], in_view=list(in_view)))
 
     def add_proposal(self, case: Case, proposal: Proposal) -> None:
         history = self.history(case)
         others = [known for known in history.proposals if known.file != proposal.file]
         shown = sorted({*history.shown, proposal.file})
-        self._write(case, replace(history, proposals=[*others, proposal], shown=shown))
+        self._write(case, replace(history, proposals=[*others, proposal], shown=shown, in_view=[]))
 
-    def add_label(self, case: Case, label: Label) -> None:
+    def add_label(self, case: Case, label: Label, sent: list[str]) -> None:
         history = self.history(case)
-        self._write(case, replace(history, labels=[*history.labels, label]))
+        self._write(case, replace(history, labels=[*history.labels, label], shown=[], in_view=sent))
 
     def _write(self, case: Case, history: History) -> None:
         history = replace(history, image=case.image, segments=self.segments)

@@ -35,12 +35,17 @@ class Studies:
         self.patient_from = patient_from
         self.cache_dir = cache_dir
         self.column = column
+        self._offered: dict[str, str] = {}
         self.scan()
 
     def scan(self) -> None:
         listed = self._listed()
-        known = {file for record in listed for file in (record.path, record.mask)}
-        found = [record for record in list_folder(self.root).records if record.path not in known]
+        known = {file.resolve() for record in listed for file in (record.path, record.mask) if file}
+        # A manifest may name a file once, and links give it several names.
+        files: dict[Path, Record] = {}
+        for record in sorted(list_folder(self.root).records, key=lambda record: record.path.is_symlink()):
+            files.setdefault(record.path.resolve(), record)
+        found = [record for file, record in files.items() if file not in known]
         inputs = Inputs(self.root, (*listed, *filter(self._inside, found)))
         self.cases = identify(inputs, self.cache_dir, self.patient_from)
         self.served = {image_id(case): case for case in self.cases if case.digest and self._inside(case)}
@@ -51,17 +56,29 @@ class Studies:
         if time.monotonic() - self.scanned > RESCAN_S:
             self.scan()
 
+    def offer(self, case: Case) -> None:
+        """From now on its ID means this clip, even if files are renamed while a client has it open."""
+        if not _unchanged(case):
+            raise InputError("it has just been moved or changed.")
+        self.volume(case)
+        self._offered[image_id(case)] = case.content
+
     def get(self, name: object) -> Case:
-        case = self.served.get(str(name))
-        if case is None:
+        name, case = str(name), self._find(str(name))
+        if case is None and name not in self._offered:
             self.scan_if_stale()
-        elif not (case.path.exists() and digest(file_stamp(case.path)) == case.stamp):
+        elif case is None or not _unchanged(case):
             self.scan()
-        if str(name) not in self.served:
+        if case := self._find(name):
+            return case
+        if name in self._offered:
             raise InputError(
-                f"'{name}' is not a readable clip in the studies folder. Put it there, and use Next Sample."
+                f"'{name}' has been removed or replaced since it was opened. Put it back in the studies "
+                "folder, under any name, and try again."
             )
-        return self.served[str(name)]
+        raise InputError(
+            f"'{name}' is not a readable clip in the studies folder. Put it there, and use Next Sample."
+        )
 
     def volume(self, case: Case) -> Path:
         """The grey frames as NIfTI. Viewers fail on video and on much DICOM, or open it as colour."""
@@ -79,6 +96,12 @@ class Studies:
             volume = open_nifti(stream)
         return Clip(np.broadcast_to(np.uint8(0), volume.size[::-1]), grid=volume.grid or Grid())
 
+    def _find(self, name: str) -> Case | None:
+        named, content = self.served.get(name), self._offered.get(name)
+        if content is None or (named and named.content == content):
+            return named
+        return next((case for case in self.served.values() if case.content == content), None)
+
     def _listed(self) -> list[Record]:
         sheet = self.manifest or self.root / MANIFEST
         if not (self.manifest or sheet.exists()):
@@ -87,6 +110,10 @@ class Studies:
 
     def _inside(self, record: Record) -> bool:
         return record.path.resolve().is_relative_to(self.root.resolve())
+
+
+def _unchanged(case: Case) -> bool:
+    return case.path.exists() and digest(file_stamp(case.path)) == case.stamp
 
 
 def image_id(case: Case) -> str:

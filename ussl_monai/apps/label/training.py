@@ -43,10 +43,7 @@ def plan_round(project: Project, asked: dict[str, Any]) -> tuple[Round, Gate]:
     # The last candidate is still in its own run's folder.
     for file in (job.result, job.candidate):
         file.unlink(missing_ok=True)
-    patients = len({case.patient for case in splits.of("val", labelled=True)})
-    return job, Gate(
-        project.model.file, digest_file(live) if live else None, project.kind.scores, patients, knows_more
-    )
+    return job, Gate(project.model.file, digest_file(live) if live else None, project.kind.scores, knows_more)
 
 
 class Training:

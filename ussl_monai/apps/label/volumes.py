@@ -61,7 +61,10 @@ def read_upload(
             raise Refusal("it is not a NIfTI or NRRD file", "Set the plugin's file extension to .nii.gz")
         names = _header_names(stream) if found.name == "NRRD" else {}
         volume = open_volume(file, stream, found.name)
-        placement = _placement(volume, clip)
+        # Slicer saves a segmentation with nothing in it as a small block, anywhere.
+        if names and not any(plane.any() for plane in volume.planes()):
+            return upload
+        placement = _placement(volume, clip, cropped=bool(names))
         names = names or _listed_names(label_info or [{"name": segment} for segment in segments])
         for plane, *outputs in zip(volume.planes(), *map(placement.view, vars(upload).values()), strict=True):
             if plane.any():
@@ -69,9 +72,13 @@ def read_upload(
     return upload
 
 
-def _placement(volume: Volume, clip: Clip) -> Placement:
+def _placement(volume: Volume, clip: Clip, *, cropped: bool) -> Placement:
     """By geometry alone: a label that merely has the right size may be flipped, or another clip's."""
     if volume.grid and (placement := place(volume.size, volume.grid, clip.size, clip.grid)):
+        return placement
+    # Slicer may crop a segmentation to its paint, which a dab in a corner takes to the very first pixel.
+    fits = cropped and np.less_equal(volume.size, clip.size).all()
+    if volume.grid and fits and (placement := place(volume.size, volume.grid, volume.size, clip.grid)):
         return placement
     sizes = " and the clip's is ".join("x".join(map(str, size)) for size in (volume.size, clip.size))
     cause = "its spacing, origin or direction differs" if volume.size == clip.size else f"its size is {sizes}"
