@@ -33,6 +33,7 @@ def test_the_stock_app_gives_the_bundles_masks_in_their_place(bone, wrists, tmp_
         command += ["--conf", *pair.split()]
     env = os.environ | {"MONAI_LABEL_SESSIONS": "false"}
     with started(command, tmp_path / "server.log", r"running on (http://[\d.:]+)", env=env) as address:
+        assert list(Slicer(address, tmp_path).client.info()["labels"]) == ["bone"]
         for row in rows(folder / "predictions.csv"):
             name = row["image"].removesuffix(".nii.gz")
             mask, _ = Slicer(address, tmp_path).infer("bone_segmentation", name, volumes[name])
