@@ -1,8 +1,8 @@
-"""Write the small pack that the tests open, to show that this release still reads the format.
+"""Write the small pack and summary that the tests open, to show that this release still reads the formats.
 
-Usage: python scripts/make_sample_pack.py tests/bundles/sharing/packs/format_1.zip
+Usage: python scripts/make_sample_pack.py tests/bundles/sharing/packs/{format_1.zip,summary_1.json}
 
-Run it once for each new format version, and keep the earlier packs. The model is a toy: it has had a few
+Run it once for each new format version, and keep the earlier files. The model is a toy: it has had a few
 steps on wrist phantoms.
 """
 
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from ussl_monai.apps.bundles import copy_bundle
 from ussl_monai.apps.running import run_config
-from ussl_monai.apps.sharing.cli import pack
+from ussl_monai.apps.sharing.cli import pack, summary
 from ussl_monai.phantom import write_wrist_dataset
 
 NETWORK = {
@@ -35,14 +35,19 @@ TRAINING = {
 }
 
 
-def main(output: Path) -> None:
+def main(pack_file: Path, summary_file: Path) -> None:
     with TemporaryDirectory() as scratch:
         data = write_wrist_dataset(Path(scratch) / "wrists", patients=6, sweeps_per_patient=1).parent
         bundle = copy_bundle("bone_segmentation", Path(scratch) / "bundle")
         run_config(bundle / "configs/train.json", {"dataset_dir": data, **TRAINING})
         run_config(bundle / "configs/evaluate.json", {"dataset_dir": data, "pictures": False})
-        pack(bundle, output)
+        pack(bundle, pack_file)
+        other = write_wrist_dataset(Path(scratch) / "other", patients=3, sweeps_per_patient=1, seed=1).parent
+        scored = Path(scratch) / "scored"
+        settings = {"dataset_dir": other, "split": "all", "pictures": False, "output_dir": scored}
+        run_config(bundle / "configs/evaluate.json", settings)
+        summary(scored, summary_file, name="Phantoms")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

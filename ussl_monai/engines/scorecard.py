@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self, cast
 
-from ussl_monai.data import Case, MaskTask, Task
+from ussl_monai.data import Case, MaskTask, Prepared, Task
 from ussl_monai.data.describe import describe
 from ussl_monai.data.names import note_names
 from ussl_monai.engines.run import Run
@@ -28,12 +28,15 @@ class Scores:
     """Of a group of patients.
 
     Attributes:
+        patients: None if any clip's is unknown, since all of those could be one person's.
         examples: Clips, or labelled frames.
+        unscored: Labelled files that were unreadable, or that the method cannot use.
         class_patients: For a classifier, how many have a negative clip and how many a positive one.
     """
 
     patients: int | None
     examples: int | None
+    unscored: int | None
     values: dict[str, float | None]
     intervals: dict[str, list[float] | None]
     class_patients: list[int] | None = None
@@ -47,7 +50,7 @@ class Scorecard:
         model: The weights' SHA-256.
         phantom: Whether the model learnt from phantoms.
         simulated: Whether all that was scored is phantoms.
-        content: The same for the same scans, wherever they lie.
+        scans: The digests of what was scored.
     """
 
     bundle: str
@@ -56,7 +59,7 @@ class Scorecard:
     phantom: bool
     simulated: bool
     split: str
-    content: str
+    scans: list[str]
     overall: Scores
     by_site: dict[str, Scores]
     format_version: int = FORMAT_VERSION
@@ -72,9 +75,18 @@ class Scorecard:
 
 
 def read_scorecards(site_dir: Path, model: str) -> list[Scorecard]:
-    """The latest evaluation of these weights on each data set."""
-    files = sorted((site_dir / "scores" / model).glob("[!.]*.json"), key=lambda file: file.stat().st_mtime_ns)
-    return list({(card.split, card.content): card for card in map(Scorecard.read, files)}.values())
+    """Evaluations of these weights on held-out patients, of which no two share a scan.
+
+    A repeat would pass for a second data set, and the difference between two could be one patient's result.
+    The test split wins, then the larger, then the later.
+    """
+    files = (site_dir / "scores" / model).glob("[!.]*.json")
+    cards = map(Scorecard.read, sorted(files, key=lambda file: -file.stat().st_mtime_ns))
+    kept: list[Scorecard] = []
+    for card in sorted(cards, key=lambda card: (card.split != "test", -len(card.scans))):
+        if card.split != "val" and all(set(card.scans).isdisjoint(other.scans) for other in kept):
+            kept.append(card)
+    return kept
 
 
 def record_scores(
@@ -90,7 +102,8 @@ def record_scores(
     if (describe(preprocessing), settings) != (card.preprocessing, card.settings):
         return
     metrics = json.loads((run.folder / "metrics.json").read_text(encoding="utf-8"))
-    cases = [cast(Case, clip.record) for clip in run.clips if clip.usable]
+    clips = [clip for clip in run.clips if not clip.record.skip]
+    cases = [cast(Case, clip.record) for clip in clips if clip.usable]
     scorecard = Scorecard(
         bundle=card.bundle,
         task=metrics["task"],
@@ -98,14 +111,17 @@ def record_scores(
         phantom=card.phantom,
         simulated=all(case.phantom for case in cases),
         split=scope.split,
-        content=digest(sorted(case.content for case in cases)),
-        overall=_scores(metrics, cases, task),
+        scans=sorted({case.content for case in cases}),
+        overall=_scores(metrics, clips, task),
         by_site={
-            site: _scores(own, [case for case in cases if (case.site or NO_SITE) == site], task)
+            site: _scores(own, [clip for clip in clips if (clip.record.site or NO_SITE) == site], task)
             for site, own in metrics["by_site"].items()
         },
     )
     write_json(file, asdict(scorecard))
+    # Outside data may write its labels otherwise. In the model's own, another column is another question.
+    if scope.split != "all" and task != card.task:
+        return
     name = digest(scope.split, scope.inputs.root, run.settings["manifest"])[:16]
     try:
         write_json(Path(site_dir) / "scores" / scope.model.digest / f"{name}.json", asdict(scorecard))
@@ -114,9 +130,12 @@ def record_scores(
         logger.warning("%s: %s. A pack's model card will lack these scores.", site_dir, error.strerror)
 
 
-def _scores(metrics: Mapping[str, Any], cases: Sequence[Case], task: Task | MaskTask) -> Scores:
+def _scores(metrics: Mapping[str, Any], clips: Sequence[Prepared], task: Task | MaskTask) -> Scores:
     values, intervals = {name: metrics[name] for name in metrics["intervals"]}, metrics["intervals"]
+    scored = [clip.record for clip in clips if clip.usable]
+    patients = metrics["patients"] if all(record.patient for record in scored) else None
+    unscored = len(clips) - len(scored)
     if isinstance(task, MaskTask):
-        return Scores(metrics["patients"], metrics["images"], values, intervals)
-    classes = ({c.patient or c.image for c in cases if task.target(str(c.label)) == t} for t in (0, 1))
-    return Scores(metrics["patients"], metrics["clips"], values, intervals, [len(own) for own in classes])
+        return Scores(patients, metrics["images"], unscored, values, intervals)
+    classes = ({r.patient for r in scored if task.target(str(r.label)) == target} for target in (0, 1))
+    return Scores(patients, metrics["clips"], unscored, values, intervals, [len(own) for own in classes])

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import subprocess
 import zipfile
 
 from typer.testing import CliRunner
@@ -34,6 +35,13 @@ def rezip(file, files, *extra, sums=True):
         for member, content in extra:
             archive.writestr(member, content, zipfile.ZIP_DEFLATED, 1)
     return file
+
+
+def commit_all(folder):
+    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false")
+    for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        subprocess.run([*git, *step], cwd=folder, check=True, capture_output=True)
+    return folder
 
 
 def edited(content, **changes):

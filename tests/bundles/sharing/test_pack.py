@@ -1,15 +1,18 @@
 import json
+import shutil
 import zipfile
 from dataclasses import replace
 
 import pytest
 import torch
 
-from tests.bundles.running import run, weights
-from tests.bundles.sharing.commands import edit, members, ussl
+from tests.bundles.running import read_json, rows, run, weights, write_rows
+from tests.bundles.sharing.commands import commit_all, edit, members, ussl
 from ussl_monai.apps.bundles import BUNDLES
+from ussl_monai.apps.sharing import configs
 from ussl_monai.apps.sharing.disclosure import disclose_card
 from ussl_monai.apps.sharing.screening import Screen
+from ussl_monai.data import Task
 from ussl_monai.io import InputError
 from ussl_monai.networks import ModelCard
 from ussl_monai.networks.weights import install
@@ -67,6 +70,20 @@ def test_other_text_is_shown_first_and_changed_numbers_just_travel(bone, tmp_pat
     assert json.loads(files["configs/inference.json"])["batch_size"] == 4
 
 
+def test_edits_in_a_checkouts_own_bundle_are_found_by_git(bone, bone_pack, tmp_path, monkeypatch):
+    monkeypatch.setattr(configs, "BUNDLES", tmp_path / "bundles")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    own = shutil.copytree(bone, tmp_path / "bundles/bone_segmentation")
+    assert "without git" in refusal(own)
+    commit_all(own.parent)
+    (own / "configs/ward.yaml").write_text("note: Mrs Smith")
+    edit(own / "configs/train.json", dataset_dir="ward")
+    ussl("pack", own, "--output", tmp_path / "out.zip")
+    assert (tmp_path / "out.zip").read_bytes() == bone_pack.read_bytes()
+    edit(own / "configs/train.json", note="Mrs Smith")
+    assert '+  "note": "Mrs Smith"' in refusal(own)
+
+
 def test_names_in_a_card_or_in_weights_are_refused(bone):
     file = bone / "models/model.pt"
     card = ModelCard.read(file)
@@ -101,6 +118,8 @@ def test_other_weights_get_their_own_shapes_and_none_of_the_earlier_scores(bone,
     pred = metadata["network_data_format"]["outputs"]["pred"]
     assert (pred["num_channels"], pred["spatial_shape"], metadata["eval_metrics"]) == (3, [48, 64], {})
     assert metadata["label_classes"] == "0 is background, 2 is Radius, 5 is *Ulna*"
+    assert pred["channel_def"] == {"0": "background", "1": "Radius", "2": "*Ulna*"}
+    assert "2 for Radius, 5 for" in card
     assert ("have not been evaluated" in card, "\\*Ulna\\*" in card) == (True, True)
 
 
@@ -109,6 +128,32 @@ def test_an_evaluation_without_the_models_mirroring_is_not_the_models(bone, wris
     result = run(bone, "evaluate", dataset_dir=wrists, cache_dir=cache_dir, mirror=False, pictures=False)
     assert before == {file: file.read_bytes() for file in bone.glob("site/scores/*/*")} != {}
     assert "no scorecard" in ussl("summary", result, "--output", bone / "out.json", fails=True)
+
+
+def test_evaluations_that_share_a_scan_are_stated_once(bone, bone_pack, wrists, cache_dir, tmp_path):
+    """Or the test split would pass for outside data too, and two rows would differ by one sweep's result."""
+    data = {"dataset_dir": wrists, "cache_dir": cache_dir, "pictures": False}
+    scored = rows(run(bone, "evaluate", **data, split="all") / "frames.csv")
+    fewer = [row for row in rows(wrists / "manifest.csv") if row["image"] != scored[0]["image"]]
+    run(bone, "evaluate", **data, manifest=write_rows(tmp_path / "fewer.csv", fewer))
+    assert len(list(bone.glob("site/scores/*/*"))) == 3
+    ussl("pack", bone, "--output", tmp_path / "out.zip")
+    assert (tmp_path / "out.zip").read_bytes() == bone_pack.read_bytes()
+
+
+def test_the_test_split_against_other_labels_is_not_filed(bundle, phantom):
+    (file,) = bundle.glob("site/scores/*/*")
+    before = read_json(file)
+    run(bundle, "evaluate", dataset_dir=phantom, positive_label="present", pictures=False)
+    assert [read_json(file) for file in bundle.glob("site/scores/*/*")] == [before]
+
+
+def test_which_number_means_absent_sliding_is_not_passed_on(trained):
+    card = ModelCard.read(trained / "models/model.pt")
+    received = disclose_card(replace(card, task=Task("label", "1", "0")), 5).task
+    assert "could mean either class" in Task.from_settings(None, None, received).problem("1")
+    other = Task("b_lines", "1", "0")
+    assert disclose_card(replace(card, task=other), 5).task == other
 
 
 def test_a_model_whose_preprocessing_is_not_in_the_configs_is_refused(bone):
@@ -126,6 +171,7 @@ def test_a_card_of_real_patients_loses_its_small_counts(trained):
     assert (
         shared.history[-1]["counts"]["train"]["patients"] == card.history[-1]["counts"]["train"]["patients"]
     )
+    assert disclose_card(real, 99).history[-1]["samples_seen"] is None
     assert disclose_card(real, 1).validation["operating_points"] == card.validation["rounded_points"]
 
 

@@ -1,10 +1,12 @@
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from tests.bundles.running import read_json, rows
-from tests.bundles.sharing.commands import edit, ussl
+from tests.bundles.running import read_json, rows, run, write_rows
+from tests.bundles.sharing.commands import edit, members, ussl
 from ussl_monai.engines.scorecard import Scorecard, Scores
 from ussl_monai.io.atomic import write_json
 
@@ -13,10 +15,12 @@ NAMES = ("auc", "sensitivity", "specificity", "accuracy")
 
 def scores(value, negatives=20, positives=10):
     values, intervals = dict.fromkeys(NAMES, value), {name: [value - 0.1, value + 0.05] for name in NAMES}
-    return Scores(negatives + positives, 64, values, intervals, [negatives, positives])
+    return Scores(negatives + positives, 64, 3, values, intervals, [negatives, positives])
 
 
-CARD = Scorecard("lung_sliding", "absent lung sliding", "a" * 64, False, False, "all", "zq", scores(0.9), {})
+CARD = Scorecard(
+    "lung_sliding", "absent lung sliding", "a" * 64, False, False, "all", ["zq"], scores(0.9), {}
+)
 
 
 @pytest.fixture
@@ -35,6 +39,38 @@ def test_a_scorecard_counts_the_patients_of_each_class(trained):
     patients = [{row["patient"] for row in scored if row["target"] == t and row["probability"]} for t in "01"]
     assert card.overall.class_patients == [len(own) for own in patients]
     assert card.by_site.keys() == read_json(folder / "metrics.json")["by_site"].keys()
+
+
+def test_stills_that_are_no_phantoms_need_enough_known_patients(bone, tmp_path):
+    (data := tmp_path / "ward").mkdir()
+    for number, frame in enumerate(np.random.default_rng(0).integers(256, size=(6, 48, 64), dtype=np.uint8)):
+        Image.fromarray(frame).save(data / f"{number}.png")
+        Image.fromarray((frame > 99).astype(np.uint8)).save(data / f"{number}_mask.png")
+    (data / "5.png").write_bytes(b"damaged")
+
+    def summarise(name, patients, fails):
+        table = [
+            {"image": f"{n}.png", "label": f"{n}_mask.png", "patient": p} for n, p in enumerate(patients)
+        ]
+        write_rows(data / "manifest.csv", table)
+        result = run(bone, "evaluate", dataset_dir=data, split="all", skip_unreadable=True, pictures=False)
+        said = ussl("summary", result, "--output", tmp_path / f"{name}.json", fails=fails)
+        assert ("withholds scores" in ussl("pack", bone, "--output", tmp_path / f"{name}.zip")) == fails
+        return said, members(tmp_path / f"{name}.zip")["docs/README.md"].decode()
+
+    withheld = "| Another data set | withheld | withheld | withheld | n/a | n/a |"
+    for name, patients, fault in ("none", [""] * 6, "patient is unknown"), ("few", "aabcde", "fewer than 5"):
+        said, card = summarise(name, patients, fails=True)
+        assert (fault in said, withheld in card) == (True, True)
+    assert "| Another data set | 5 | 5 | 1 | 0." in summarise("enough", "abcdef", fails=False)[1]
+    assert read_json(tmp_path / "enough.json")["cohorts"][0]["unscored"] == 1
+
+
+def test_the_committed_summary_still_merges():
+    file = Path(__file__).with_name("packs") / "summary_1.json"
+    row = ussl("merge", file).splitlines()[2].split()
+    assert row[:2] == ["Phantoms", "3"]
+    assert float(row[4]) == pytest.approx(read_json(file)["cohorts"][0]["values"]["dice"], abs=1e-3)
 
 
 def test_sites_merge_into_a_mean_and_deviation(summarise, tmp_path):

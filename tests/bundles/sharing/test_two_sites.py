@@ -48,6 +48,9 @@ def sites(phantom, cache_dir, tmp_path_factory):
         shutil.copy(a / "gone" / kept, a)
     shutil.rmtree(a / "gone")
     (bundle / "docs/README.md").write_text(f"The clips of {MARKER}-1 look odd.")
+    for kept in ("site/labels/clip/record.json", "cache/volumes/clip.nii.gz", "runs/label/manifest.csv"):
+        (bundle / kept).parent.mkdir(parents=True)
+        (bundle / kept).write_text(f"From the label server, of {MARKER}-1")
     (bundle / "configs/ward.yaml").write_text(f"dataset_dir: {a}")
     ussl("pack", bundle, "--output", b / "model.zip")
     ussl("pack", bundle, "--output", b / "encoder.zip", "--encoder-only")
@@ -79,8 +82,8 @@ def test_b_scores_all_its_patients_though_a_has_the_same_ids(sites):
     assert metrics["patients"] == 8
     assert summary["model"] == digest_file(next(a.glob("*/models/model.pt")))
     row = ussl("merge", b / "summary.json").splitlines()[2].split()
-    assert row[:3] == ["B", "8", str(metrics["clips"])]
-    assert float(row[3]) == pytest.approx(metrics["auc"], abs=1e-3)
+    assert row[:4] == ["B", "8", str(metrics["clips"]), str(metrics["clips_not_scored"])]
+    assert float(row[4]) == pytest.approx(metrics["auc"], abs=1e-3)
 
 
 def test_b_fine_tunes_from_the_model_and_from_the_encoder(sites):
@@ -124,6 +127,7 @@ def test_the_model_card_has_the_real_runs_numbers_though_their_folders_are_gone(
     assert "method simclr" in card
     assert "{:.3f} ({:.3f} to {:.3f})".format(metrics["accuracy"], *metrics["intervals"]["accuracy"]) in card
     assert "learnt from phantoms" in card
+    assert "| Threshold | 0.500 |" in card
 
 
 def test_no_threshold_that_travels_is_one_clips_probability(sites):

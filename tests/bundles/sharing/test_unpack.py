@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import stat
 import zipfile
 from pathlib import Path
@@ -8,10 +9,13 @@ import numpy as np
 import pytest
 
 from tests.bundles.running import rows, run
-from tests.bundles.sharing.commands import edited, members, rezip, ussl
+from tests.bundles.sharing.commands import edit, edited, members, rezip, ussl
 from ussl_monai.apps.bundles import BUNDLES
+from ussl_monai.apps.sharing import configs
 
 TOP = "bone_segmentation"
+# scripts/make_sample_pack.py made it.
+SAMPLE = Path(__file__).with_name("packs") / "format_1.zip"
 
 
 @pytest.fixture
@@ -34,10 +38,21 @@ def link(name):
 
 
 def test_the_committed_pack_still_opens_and_predicts(wrists, tmp_path):
-    """scripts/make_sample_pack.py made it."""
-    ussl("unpack", Path(__file__).with_name("packs") / "format_1.zip", tmp_path, "--configs", "installed")
+    ussl("unpack", SAMPLE, tmp_path, "--configs", "installed")
     (row,) = rows(run(tmp_path, "inference", dataset_dir=min(wrists.rglob("*.dcm"))) / "predictions.csv")
     assert (row["status"], int(row["frames_with_mask"]) > 0) == ("ok", True)
+
+
+def test_the_committed_pack_opens_under_a_later_releases_configs(tmp_path, monkeypatch):
+    later = shutil.copytree(BUNDLES / TOP / "configs", tmp_path / TOP / "configs")
+    shutil.copy(BUNDLES / TOP / "LICENSE", later.parent)
+    monkeypatch.setattr(configs, "BUNDLES", tmp_path)
+    edit(later / "inference.json", batch_size=1, added=True)
+    (later / "multi_gpu.yaml").rename(later / "renamed.yaml")
+    assert "--configs installed" in ussl("unpack", SAMPLE, tmp_path / "new", fails=True)
+    ussl("unpack", SAMPLE, tmp_path / "new", "--configs", "installed")
+    ours, arrived = ({f.name: f.read_bytes() for f in d.iterdir()} for d in (later, tmp_path / "new/configs"))
+    assert arrived == ours | {"metadata.json": members(SAMPLE)["configs/metadata.json"]}
 
 
 def test_a_sound_pack_arrives_whole_and_overwrites_nothing(bone_pack, files, tmp_path):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.bundles.running import TINY_BONE
-from tests.bundles.sharing.commands import members, ussl
+from tests.bundles.sharing.commands import commit_all, members, ussl
 
 CHECKOUT = Path(__file__).parents[3]
 OFFLINE = ("--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir")
@@ -21,12 +21,9 @@ from dataclasses import replace
 from ussl_monai.apps import cli, demo
 
 assert "scratch" in demo.__file__
-lung = {{"epochs": 1, "mmode_size": [32, 32]}}
-bone = {{k: v for k, v in {TINY_BONE}.items() if k not in ("init", "recipe")}} | {{"epochs": 1}}
-demo.run_demo.__kwdefaults__["demos"] = [
-    replace(own, patients=7, pretrain=toy, train=toy) for own, toy in zip(demo.DEMOS, (lung, bone))
-]
-cli.app(["demo", "--output", "demo", "--init", "random"], standalone_mode=False)
+toy = {{k: v for k, v in {TINY_BONE}.items() if k not in ("init", "recipe")}} | {{"epochs": 1}}
+demo.run_demo.__kwdefaults__["demos"] = [replace(d, patients=4, pretrain=toy, train=toy) for d in demo.DEMOS]
+cli.app("demo --output demo --init random --bundle bone_segmentation".split(), standalone_mode=False)
 cli.app(["pack", "demo/bone_segmentation/bundle", "--output", "bone.zip"])
 """
 
@@ -90,14 +87,11 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
     call(commands / "ussl", "init", "lung_sliding", "mine", cwd=tmp_path)
     assert (tmp_path / "mine/configs/multi_gpu.yaml").exists()
     said = call(commands / "python", "-c", TOY_DEMO, cwd=tmp_path)
-    assert ("test AUC" in said, "test Dice" in said, "Wrote bone.zip" in said) == (True, True, True)
+    assert ("test Dice" in said, "Wrote bone.zip" in said) == (True, True)
 
 
 def test_a_git_url_installs_the_same_files(source, wheel, tmp_path):
-    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false")
-    repository = shutil.copytree(source, tmp_path / "repository")
-    for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
-        call(*git, *step, cwd=repository)
+    repository = commit_all(shutil.copytree(source, tmp_path / "repository"))
     commands = install(f"git+{repository.as_uri()}", tmp_path)
     (packages,) = (path.parent for path in (tmp_path / "scratch/lib").rglob("borrowed.pth"))
     with zipfile.ZipFile(wheel) as archive:

@@ -1,7 +1,10 @@
 """A bundle's configs against the installed ones: what may leave a site, and what needs reading on arrival."""
 
 import difflib
+import io
 import json
+import subprocess
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ from typing import Any
 from ussl_monai.apps.bundles import BUNDLES
 from ussl_monai.apps.sharing.layout import METADATA, TEXT
 from ussl_monai.apps.sharing.screening import strings
-from ussl_monai.io.errors import reading
+from ussl_monai.io.errors import InputError, reading
 
 # They say where a site keeps things, or how it wrote its labels. The model remembers its own task.
 _LOCAL = {"dataset_dir", "manifest", "patient_from", "split", "skip_unreadable", "device", "init", "weights"}
@@ -42,10 +45,26 @@ def installed_files(bundle: str) -> dict[str, bytes]:
     return {name: (folder / name).read_bytes() for name in names if TEXT.fullmatch(name)}
 
 
-def outgoing_files(folder: Path, bundle: str) -> Outgoing:
-    installed, files, reset, reworded = installed_files(bundle), {}, set(), []
-    known = {text for name, content in installed.items() for text in texts(name, content)}
-    for name, usual in installed.items():
+def unedited_files(folder: Path, bundle: str) -> dict[str, bytes]:
+    """The installed files. If `folder` is the installed bundle, the site's edits are in those: git knows."""
+    if not folder.samefile(BUNDLES / bundle):
+        return installed_files(bundle)
+    command = ["git", "archive", "--format=zip", "HEAD", "configs", "LICENSE"]
+    try:
+        committed = subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        raise InputError(
+            f"{folder} is the package's own bundle, and without git nothing shows what was edited in it. "
+            "Make another with ussl init from an unedited package, and move models/ and site/ there."
+        ) from None
+    with zipfile.ZipFile(io.BytesIO(committed)) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if TEXT.fullmatch(name)}
+
+
+def outgoing_files(folder: Path, unedited: Mapping[str, bytes]) -> Outgoing:
+    files, reset, reworded = {}, set(), []
+    known = {text for name, content in unedited.items() for text in texts(name, content)}
+    for name, usual in unedited.items():
         with reading(folder / name):
             files[name] = (folder / name).read_bytes()
             if name.endswith(".json"):
@@ -71,9 +90,8 @@ def to_json(value: Any) -> bytes:
     return (json.dumps(value, indent=4) + "\n").encode()
 
 
-def foreign_code(files: Mapping[str, bytes], bundle: str) -> dict[str, bytes]:
+def foreign_code(files: Mapping[str, bytes], installed: Mapping[str, bytes]) -> dict[str, bytes]:
     """Those of a pack's `configs/` that are not the installed ones. Metadata counts only if it can act."""
-    installed = installed_files(bundle)
     return {
         name: content
         for name, content in files.items()
@@ -91,9 +109,8 @@ def _is_inert(metadata: bytes) -> bool:
     return not any(text.startswith(("$", "@", "%")) or "_target_" in text for text in found)
 
 
-def differences(files: Mapping[str, bytes], bundle: str) -> Iterator[str]:
+def differences(files: Mapping[str, bytes], installed: Mapping[str, bytes]) -> Iterator[str]:
     """The lines of a diff from the installed files, safe to print."""
-    installed = installed_files(bundle)
     for name, content in files.items():
         before, after = _lines(name, installed.get(name, b"")), _lines(name, content)
         yield from map(printable, difflib.unified_diff(before, after, f"installed/{name}", name, lineterm=""))

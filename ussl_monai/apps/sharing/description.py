@@ -10,6 +10,7 @@ from ussl_monai import __version__
 from ussl_monai.data import MaskTask, Task
 from ussl_monai.engines.scorecard import Scorecard, Scores
 from ussl_monai.networks import ModelCard, StoredModel
+from ussl_monai.networks.tensors import load_tensors
 from ussl_monai.reports.page import number
 from ussl_monai.reports.tables import describe_task
 
@@ -17,7 +18,7 @@ Evaluations = Sequence[tuple[Scorecard, Scores | None]]
 
 
 def task_of(card: ModelCard) -> str:
-    return describe_task(card.task.name if card.task else "none: a pretrained encoder", phantom=card.phantom)
+    return describe_task(card.task.name if card.task else "pretraining only", phantom=card.phantom)
 
 
 def output_channels(task: Task | MaskTask) -> list[str]:
@@ -37,12 +38,13 @@ def describe_metadata(general: Mapping[str, Any], model: StoredModel, evaluation
         "version": version,
         "changelog": {version: f"Weights with the SHA-256 {model.digest}", **general["changelog"]},
         "description": f"{general['name']}, with trained weights. docs/README.md is their model card.",
-        "task": f"Task: {task_of(card)}",
-        "eval_metrics": {name: v for values in tests[-1:] for name, v in values.items() if v is not None},
+        "task": _as_plain_value(task_of(card)),
+        "eval_metrics": {name: v for values in tests[:1] for name, v in values.items() if v is not None},
         "network_data_format": {"inputs": {"image": image}, "outputs": {"pred": pred}},
     }
     if card.task:
-        channels = [f"logit of {name}" for name in output_channels(card.task)]
+        # MONAI Label's stock app names its segments after them.
+        channels = [_as_plain_value(name) for name in output_channels(card.task)]
         pred |= {"num_channels": len(channels), "channel_def": dict(enumerate(channels))}
         classes = (
             enumerate(card.task.class_names)
@@ -50,8 +52,20 @@ def describe_metadata(general: Mapping[str, Any], model: StoredModel, evaluation
             else zip([0, *card.task.values], ["background", *card.task.names], strict=True)
         )
         filled["label_classes"] = ", ".join(f"{value} is {name}" for value, name in classes)
-        filled["pred_classes"] = ", ".join(channels)
+        filled["pred_classes"] = f"One logit each of: {', '.join(channels)}"
     return {**general, **filled}
+
+
+def _as_plain_value(text: str) -> str:
+    """MONAI would take a leading mark for an expression, a reference or a macro."""
+    return text.lstrip("$@%")
+
+
+def format_counts(scores: Scores | None) -> list[str]:
+    """Patients, examples and files that were not scored."""
+    if scores is None or scores.examples is None:
+        return ["withheld"] * 3
+    return [str(scores.patients or "unknown"), str(scores.examples), str(scores.unscored)]
 
 
 def format_score(scores: Scores, name: str) -> str:
@@ -71,13 +85,17 @@ def write_model_card(
         keep_trailing_newline=True,
     )
     environment.filters |= {"text": _as_text, "number": number}
+    card = models[0].card
+    is_cut = card.task and len(output_channels(card.task)) == 1
     return environment.get_template("model_card.md").render(
         metadata=metadata,
         models=models,
-        card=models[0].card,
-        task=task_of(models[0].card),
+        card=card,
+        task=task_of(card),
+        threshold=float(load_tensors(models[0].file, "Copy it again")["threshold"]) if is_cut else None,
         evaluations=evaluations,
         least=least,
+        sizes=format_counts,
         score=format_score,
         version=__version__,
     )

@@ -14,6 +14,7 @@ import torch
 from torch import nn
 
 from ussl_monai.apps.sharing import outgoing
+from ussl_monai.apps.sharing.configs import installed_files
 from ussl_monai.apps.sharing.description import output_channels, task_of
 from ussl_monai.apps.sharing.disclosure import disclose_card
 from ussl_monai.apps.sharing.layout import MODEL
@@ -59,7 +60,7 @@ def export_onnx(folder: Path, output: Path, *, least: int) -> str:
     network, inferer = config.get_parsed_content("network"), config.get_parsed_content("inferer")
     mirror, card = getattr(inferer, "mirror", False), disclose_card(model.card, least)
     about = _describe(card, float(network.threshold), mirror) | {"weights_sha256": model.digest}
-    screen = outgoing.site_screen(folder, card.bundle)
+    screen = outgoing.site_screen(folder, installed_files(card.bundle))
     screen.check(model.file.with_suffix(".json"), strings(about), "Train without it")
 
     clip = simulate_input(card)

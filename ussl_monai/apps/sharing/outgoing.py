@@ -1,13 +1,14 @@
 """A bundle's model, as packs and exports take it."""
 
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 from monai.bundle import ConfigParser
 
-from ussl_monai.apps.sharing.configs import installed_files, texts
+from ussl_monai.apps.sharing.configs import texts
 from ussl_monai.apps.sharing.screening import Screen
 from ussl_monai.data.describe import describe
 from ussl_monai.data.names import known_names
@@ -50,8 +51,8 @@ def require_own_preprocessing(config: ConfigParser, model: StoredModel) -> None:
         )
 
 
-def site_screen(folder: Path, bundle: str) -> Screen:
-    ordinary = (text for name, content in installed_files(bundle).items() for text in texts(name, content))
+def site_screen(folder: Path, unedited: Mapping[str, bytes]) -> Screen:
+    ordinary = (text for name, content in unedited.items() for text in texts(name, content))
     return Screen(known_names(folder / "site"), ordinary)
 
 

@@ -35,10 +35,11 @@ def pack(
     outgoing.require_new(output)
     models = [replace(m, card=disclose_card(m.card, least)) for m in _choose_models(folder, encoder_only)]
     main, bundle = models[0], models[0].card.bundle
-    sent, screen = configs.outgoing_files(folder, bundle), outgoing.site_screen(folder, bundle)
+    unedited = configs.unedited_files(folder, bundle)
+    sent, screen = configs.outgoing_files(folder, unedited), outgoing.site_screen(folder, unedited)
     _screen(screen, folder, sent, models)
     if sent.reworded and not with_edits:
-        print(*configs.differences({name: sent.files[name] for name in sent.reworded}, bundle), sep="\n")
+        print(*configs.differences({name: sent.files[name] for name in sent.reworded}, unedited), sep="\n")
         raise InputError(
             f"{folder} has text of its own in {', '.join(sent.reworded)}, shown above. "
             "If it says nothing of patients, add --with-edits."
@@ -49,7 +50,6 @@ def pack(
     evaluations = [
         (own, disclose_scores(own.overall, least, simulated=own.simulated))
         for own in read_scorecards(folder / "site", main.digest)
-        if own.split != "val"
     ]
     metadata = description.describe_metadata(json.loads(sent.files[METADATA]), main, evaluations)
     clip = simulate_input(main.card)
@@ -86,6 +86,8 @@ def pack(
         lines.append(f"Put back to their defaults: {', '.join(sent.reset)}")
     if main.card.task and not evaluations:
         lines.append("Its model card has no scores: evaluate.json has not scored these weights' test split.")
+    if any(scores is None or scores.examples is None for _, scores in evaluations):
+        lines.append(f"Its model card withholds scores that rest on under {least} known patients.")
     return "\n".join(lines)
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Self
 
 from ussl_monai.apps.sharing.configs import printable
-from ussl_monai.apps.sharing.description import format_score
+from ussl_monai.apps.sharing.description import format_counts, format_score
 from ussl_monai.apps.sharing.disclosure import disclose_scores
 from ussl_monai.apps.sharing.outgoing import require_new
+from ussl_monai.data.cases import HOW_TO_STATE_PATIENTS
 from ussl_monai.engines.scorecard import SCORECARD, Scorecard, Scores
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
@@ -71,6 +72,11 @@ def write_summary(results: Path, output: Path, *, least: int, name: str | None, 
     card = Scorecard.read(results / SCORECARD)
     if card.split != "all":
         raise InputError(f"{results} scored the {card.split} split. Evaluate outside data with --split all.")
+    if card.overall.patients is None and not card.simulated:
+        raise InputError(
+            f"{results} has clips whose patient is unknown, so its scores could be one person's. "
+            f"Evaluate again. {HOW_TO_STATE_PATIENTS}"
+        )
     groups = card.by_site if by_site and card.by_site else {"all patients": card.overall}
     shown = {site: disclose_scores(own, least, simulated=card.simulated) for site, own in groups.items()}
     # In the order of their numbers, so that a cohort's place says nothing of its name.
@@ -81,6 +87,8 @@ def write_summary(results: Path, output: Path, *, least: int, name: str | None, 
     write_json(output, asdict(summary))
     lines = _aligned(_table([(f"{n}: {site}", own) for n, (site, own) in enumerate(kept, 1)]))
     lines += [f"Left out, with under {least} patients: {site}" for site, own in shown.items() if not own]
+    if any(own.examples is None for _, own in kept):
+        lines.append(f"Where a class has under {least} patients, only the other class's score is given.")
     return "\n".join([*lines, f"Wrote {output}. It has these numbers, the task and the model's SHA-256."])
 
 
@@ -103,8 +111,8 @@ def merge_summaries(files: Sequence[Path], output: Path | None) -> str:
         for number, cohort in enumerate(own.cohorts, 1):
             sites.append((f"{own.name or file}{f' ({number})' * (len(own.cohorts) > 1)}", cohort))
     header, *rows = _table(sites)
-    spreads = (format_spread([own.values.get(name) for _, own in sites]) for name in header[3:])
-    rows.append([f"Mean [SD] of {len(sites)} site{'s' * (len(sites) > 1)}", "", "", *spreads])
+    spreads = (format_spread([own.values.get(name) for _, own in sites]) for name in first.cohorts[0].values)
+    rows.append([f"Mean [SD] of {len(sites)} site{'s' * (len(sites) > 1)}", "", "", "", *spreads])
     task = describe_task(str(first.task), phantom=first.phantom) + ", scored on phantoms" * first.simulated
     if output:
         write_table(output, [*header, "task", "model"], ([*row, task, first.model] for row in rows))
@@ -114,11 +122,11 @@ def merge_summaries(files: Sequence[Path], output: Path | None) -> str:
 def _table(sites: Sequence[tuple[str, Scores]]) -> list[list[str]]:
     names = list(sites[0][1].values)
     rows = [
-        [site, *(str(n or "withheld") for n in (own.patients, own.examples))]
+        [site, *format_counts(own)]
         + [format_score(own, name) if name in own.values else "n/a" for name in names]
         for site, own in sites
     ]
-    return [["site", "patients", "clips" if "auc" in names else "frames", *names], *rows]
+    return [["site", "patients", "clips" if "auc" in names else "frames", "files not scored", *names], *rows]
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -30,9 +30,9 @@ def unpack(file: Path, folder: Path, *, use: str | None = None) -> str:
             n: c for n, c in configs.installed_files(info.bundle).items() if n.startswith("configs/")
         }
         packed = {name: archive.read(name) for name in archive.members if name.startswith("configs/")}
-        foreign = configs.foreign_code(dict.fromkeys(installed, b"") | packed, info.bundle)
+        foreign = configs.foreign_code(dict.fromkeys(installed, b"") | packed, installed)
         if foreign and use != "installed":
-            print(*configs.differences(foreign, info.bundle), sep="\n", flush=True)
+            print(*configs.differences(foreign, installed), sep="\n", flush=True)
         if foreign and use is None:
             raise InputError(
                 f"{file} was not unpacked. Configs are code, and its own differ from the installed ones as "
