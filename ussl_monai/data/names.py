@@ -23,7 +23,7 @@ def note_names(site_dir: str | Path, root: Path, cases: Sequence[Case]) -> None:
 def _names(case: Case) -> Iterator[str | None]:
     yield from (case.patient, case.alias, case.digest, case.pixels)
     for file in filter(None, (case.image, case.mask)):
-        path = PurePath(file)
+        path = PurePath(str(file))
         yield path.name
         # With no digit, a stem is more likely a word such as `radius`, which a task may well use too.
         stem = path.name.partition(".")[0]

@@ -85,7 +85,7 @@ def site_validator() -> SupervisedEvaluator:
     if config and "validate" not in config:
         raise InputError("Pretraining has no validation. Give MonaiAlgo config_evaluate_filename=None.")
     file = Path(client.bundle_root) / "configs" / "train.json"
-    overrides = config | client.eval_kwargs | {"validate#handlers": []}
+    overrides: dict[str, Any] = config | client.eval_kwargs | {"validate#handlers": []}
     validation = ConfigWorkflow(str(file), logging_file=False, **overrides)
     validation.initialize()
     return validation.evaluator

@@ -106,7 +106,7 @@ class Archive:
             if name not in self.members:
                 raise Refusal(f"it lacks {name!r:.100}", _ASK)
             with self.zip.open(self.members[name]) as stream:
-                if hashlib.file_digest(stream, "sha256").hexdigest() != stated.get(name):  # type: ignore[arg-type]
+                if hashlib.file_digest(stream, "sha256").hexdigest() != stated.get(name):  # type: ignore[call-overload]
                     raise Refusal(f"{name} does not match its checksum, so it was changed or damaged", _ASK)
                 stream.seek(0)
                 if name.endswith(".pt"):

@@ -39,7 +39,7 @@ def disclose_scores(scores: Scores, least: int, *, simulated: bool) -> Scores | 
 def disclose_card(card: ModelCard, least: int) -> ModelCard:
     """An encoder's `preprocessing` is left out: nothing reads it, and overrides may be in it."""
     validation = card.validation
-    kept = {name: validation[name] for name in ("best_epoch", "threshold") if name in validation}
+    kept: dict[str, Any] = {n: validation[n] for n in ("best_epoch", "threshold") if n in validation}
     simulated = bool(card.history) and card.history[-1]["simulated"]
     if "rounded_points" in validation and (simulated or min(validation["class_patients"]) >= least):
         kept |= {n: validation[n] for n in ("positives", "negatives", "class_patients", "rounded_points")}

@@ -114,7 +114,7 @@ def _convert(predictor: nn.Module, example: torch.Tensor) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
-            predictor.to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            predictor.to(memory_format=torch.contiguous_format),
             (example,),
             input_names=["image"],
             output_names=["logits", "probabilities"],

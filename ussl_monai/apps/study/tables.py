@@ -101,6 +101,6 @@ def spread_entry(boards: Mapping[str, Scoreboard]) -> Entry:
         if score not in first.study.scores:
             return score_entry(first)(arm, score)
         means = [board.mean(arm, score) for board in boards.values()]
-        return format_spread([mean and mean.value for mean in means])
+        return format_spread([mean.value if mean else None for mean in means])
 
     return entry
