@@ -19,6 +19,13 @@ def _double(maps: torch.Tensor) -> torch.Tensor:
     return functional.interpolate(maps, scale_factor=2.0, mode="bilinear")
 
 
+@torch.jit.unused
+def _compact_gradient(maps: torch.Tensor) -> None:
+    """That of a joined map is a slice, on which upsampling's backward pass takes four times as long."""
+    if maps.requires_grad:
+        maps.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
+
+
 class CascadeDecoder(nn.Module):
     """The encoder's four maps to features (B, channels[-1], H, W), or at half that size with three blocks.
 
@@ -45,6 +52,8 @@ class CascadeDecoder(nn.Module):
         for index, block in enumerate(self.blocks):
             features = _double(features)
             if index < 3:
+                if not torch.jit.is_scripting():
+                    _compact_gradient(features)
                 features = torch.cat([features, maps[2 - index]], dim=1)
             features = block(features)
         return features

@@ -5,6 +5,7 @@ from timm.models.vision_transformer import Block
 from torch import nn
 
 from ussl_monai.io import InputError
+from ussl_monai.networks.linear import widen_linears
 
 DEVIATION = 0.02
 
@@ -27,6 +28,7 @@ class Transformer(nn.Module):
                 ends_branch = name.endswith(("attn.proj", "mlp.fc2"))
                 nn.init.normal_(module.weight, std=DEVIATION / 10 if ends_branch else DEVIATION)
                 nn.init.zeros_(module.bias)
+        widen_linears(self)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         return self.norm(self.blocks(tokens))
