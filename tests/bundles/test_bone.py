@@ -225,6 +225,21 @@ def test_stills_get_pngs_and_video_gets_a_volume_to_open(bundle, wrists, tmp_pat
     assert (result / sweep["picture"]).is_file()
 
 
+def test_stills_that_share_a_batch_get_the_masks_that_they_get_alone(bundle, wrists, tmp_path):
+    source, data = next(wrists.rglob("*.dcm")), tmp_path / "data"
+    data.mkdir()
+    for index, frame in enumerate(read_clip(source).frames[10:24:2]):
+        Image.fromarray(frame[: 200 - 8 * index]).save(data / f"{index}.png")
+    shutil.copy(source, data / "4_sweep.dcm")
+    together, alone = (run(bundle, "inference", dataset_dir=data, batch_size=size) for size in (3, 1))
+    table = rows(together / "predictions.csv")
+    assert [row["image"] for row in table] == sorted(file.name for file in data.iterdir())
+    for row in table:
+        clip = read_clip(data / row["image"])
+        shared, own = (read_mask(result / row["mask"], clip) for result in (together, alone))
+        assert np.count_nonzero(shared != own) < 0.01 * np.count_nonzero(own)
+
+
 def test_a_repeated_run_keeps_a_corrected_mask(bundle, wrists):
     source = next(wrists.rglob("*.dcm"))
     result, clip = run(bundle, "inference", dataset_dir=source), read_clip(source)

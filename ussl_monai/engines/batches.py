@@ -64,4 +64,5 @@ class PrepareSweep(PrepareBatch):
     def __call__(  # type: ignore[override]
         self, batchdata: Batch, device: str | torch.device | None = None, non_blocking: bool = False
     ) -> tuple[torch.Tensor, None, tuple[()], Batch]:
-        return batchdata["image"], None, (), {"original": batchdata["clip"].original}
+        source = {"original": batchdata["clip"].original, "still": batchdata.get("still")}
+        return batchdata["image"], None, (), source

@@ -1,9 +1,12 @@
 """Running a network on any number of images."""
 
+from functools import partial
+
 import torch
 from monai.inferers import Inferer
 from torch import nn
 
+from ussl_monai.data.stills import BatchedStill
 from ussl_monai.transforms import Original
 
 
@@ -23,7 +26,7 @@ class SweepInferer(Inferer):
     """Segments frames (N, 1, H, W) a batch at a time, so that a long sweep needs memory for its mask only.
 
     Gives logits or, told the frames' `original`, classes (N, rows, columns) at its size. A sweep
-    as one sample, (1, N, H, W), gives logits (1, N, C, H, W).
+    as one sample, (1, N, H, W), gives logits (1, N, C, H, W). A `still` runs with the rest of its batch.
 
     Args:
         mirror: Average with the logits of the mirrored frames.
@@ -34,18 +37,24 @@ class SweepInferer(Inferer):
         self.mirror = mirror
 
     def __call__(  # type: ignore[override]
-        self, inputs: torch.Tensor, network: nn.Module, original: Original | None = None
+        self,
+        inputs: torch.Tensor,
+        network: nn.Module,
+        original: Original | None = None,
+        still: BatchedStill | None = None,
     ) -> torch.Tensor:
         if not len(inputs):
             return inputs
         if inputs.shape[1] > 1:
             return self(inputs.transpose(0, 1), network)[None]
+        predict = partial(self._logits, network=network)
+        batches = [still.predict(predict)] if still else map(predict, inputs.split(self.batch_size))
         if original is None:
-            return torch.cat([self._logits(chunk, network) for chunk in inputs.split(self.batch_size)])
+            return torch.cat(list(batches))
         classes = torch.empty(original.clip.frames.shape, dtype=torch.uint8)
         threshold = network.get_buffer("threshold")
-        for chunk, outputs in zip(inputs.split(self.batch_size), classes.split(self.batch_size), strict=True):
-            restore_classes(self._logits(chunk, network), original, threshold, outputs)
+        for logits, outputs in zip(batches, classes.split(self.batch_size), strict=True):
+            restore_classes(logits, original, threshold, outputs)
         return classes
 
     def _logits(self, frames: torch.Tensor, network: nn.Module) -> torch.Tensor:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from imagecodecs import PNG, png_encode
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
@@ -52,7 +53,8 @@ def draw_overlay(
     for row, (text, colour) in enumerate(lines):
         pen.text((4, bottom + row * LINE_HEIGHT), text, colour, font=FONT)
     with replacing(file) as scratch:
-        sheet.save(scratch, compress_level=1)
+        # Pillow tries each filter on each row, and takes twice as long for a file of the same size.
+        scratch.write_bytes(png_encode(np.asarray(sheet), level=1, filter=PNG.FILTER.SUB))
 
 
 def draw_tile(
