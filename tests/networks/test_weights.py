@@ -102,6 +102,7 @@ def test_the_head_is_taken_over_for_the_same_task_only(tmp_path):
     store(tmp_path / "model.pt", trained)
     start = Start.choose("model", tmp_path, LUNG)
     assert start.load_into(classifier(), TASK).head.weight.all()
+    assert start.load_into(classifier(), replace(TASK, positive="1", negative="0")).head.weight.all()
     other = start.load_into(classifier(), replace(TASK, column="effusion"))
     assert not other.head.weight.any()
     assert torch.equal(other.encoder.conv_stem.weight, trained.encoder.conv_stem.weight)

@@ -79,7 +79,7 @@ class Start:
     def load_into(self, network: Network, task: Task | MaskTask | None = None) -> Network:
         """Fill all that the weights hold, but the head only if they were trained for `task`."""
         logger.info("Starting weights: %s", self.name)
-        if self.model and task is not None and self.model.card.task == task:
+        if self.model and task is not None and _same_task(self.model.card.task, task):
             self.model.load_into(network)
         elif self.model:
             for name, part in network.named_children():
@@ -103,3 +103,8 @@ class Start:
                 f"huggingface.co/timm/{encoder.imagenet_weights} and give its path as --init. "
                 "Or start from the bundle's own weights with --init model, or use --init random."
             ) from error
+
+
+def _same_task(*tasks: Task | MaskTask | None) -> bool:
+    """Sliding is one task, whether a site writes `absent` or 1."""
+    return tasks[0] == tasks[1] or all(isinstance(task, Task) and task.is_sliding for task in tasks)
