@@ -4,7 +4,14 @@ import pytest
 import torch
 from timm.layers import convert_sync_batchnorm
 
-from ussl_monai.networks import EfficientNetEncoder, JointEmbedding, MModeClassifier, Projector, TransUNet
+from ussl_monai.networks import (
+    EfficientNetEncoder,
+    JointEmbedding,
+    MModeClassifier,
+    Projector,
+    TransUNet,
+    inverted_residual,
+)
 from ussl_monai.networks.checkpointing import checkpoint_blocks
 
 SMALL = {"width": 16, "layers": 2, "heads": 2, "bridge": 8, "decoder_channels": [8, 8, 8], "grid": [2, 2]}
@@ -37,6 +44,21 @@ def test_checkpointing_holds_far_less_and_changes_nothing(name):
     (loss, held), (lean_loss, lean_held) = step(plain, images), step(lean, images)
     assert lean_loss == loss and lean_held < 0.4 * held
     torch.testing.assert_close(lean.state_dict(), plain.state_dict(), rtol=0, atol=0)
+    gradients = [[weight.grad for weight in network.parameters()] for network in (lean, plain)]
+    torch.testing.assert_close(*gradients, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("checkpointing", [False, True])
+def test_large_maps_are_worked_out_again_to_the_same_bits(monkeypatch, checkpointing):
+    torch.manual_seed(0)
+    plain, images = EfficientNetEncoder(), 255 * torch.rand(4, 1, 32, 32)
+    lean = EfficientNetEncoder(recompute=True)
+    lean.load_state_dict(plain.state_dict())
+    if checkpointing:
+        checkpoint_blocks(lean)
+    monkeypatch.setattr(inverted_residual, "LARGE", 0)
+    _, held = step(plain, images)
+    assert step(lean, images)[1] < 0.75 * held
     gradients = [[weight.grad for weight in network.parameters()] for network in (lean, plain)]
     torch.testing.assert_close(*gradients, rtol=0, atol=0)
 

@@ -6,7 +6,12 @@ import torch
 from torch import nn
 
 from ussl_monai.engines import place
-from ussl_monai.networks import EfficientNetEncoder, JointEmbedding, MModeClassifier, Projector
+from ussl_monai.networks import (
+    EfficientNetEncoder,
+    JointEmbedding,
+    MModeClassifier,
+    Projector,
+)
 from ussl_monai.networks.depthwise import DepthwiseConv
 
 
@@ -40,10 +45,29 @@ def test_one_channel_gives_what_timm_gives_for_the_same_grey_in_three(tmp_path):
     torch.testing.assert_close(place(encoder, "cpu")(images), expected, atol=2e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("rows", "stride"), [(2, 1), (4, 1), (4, 2), (9, 2)])
-def test_the_fast_depthwise_convolution_equals_torchs(rows, stride):
-    conv = nn.Conv2d(8, 8, 5, stride, 2, groups=8, bias=False)
-    maps = torch.randn(3, 8, rows, 3, requires_grad=True)
+def test_a_training_step_gives_timms_gradients_and_statistics():
+    torch.manual_seed(0)
+    encoder = EfficientNetEncoder().double()
+    reference = timm.create_model("efficientnet_b0", in_chans=1).double()
+    reference.load_state_dict(encoder.state_dict(), strict=False)
+    images = torch.rand(3, 1, 64, 48, dtype=torch.float64)
+    encoder(255 * images).square().sum().backward()
+    maps = reference.blocks[:6](reference.bn1(reference.conv_stem((images - 0.449) / 0.226)))
+    maps.mean(dim=(2, 3)).square().sum().backward()
+    for name, weight in encoder.named_parameters():
+        torch.testing.assert_close(weight.grad, reference.get_parameter(name).grad)
+    for name, values in encoder.named_buffers():
+        torch.testing.assert_close(values, reference.get_buffer(name))
+
+
+@pytest.mark.parametrize("side", [3, 5])
+@pytest.mark.parametrize(
+    ("rows", "columns", "stride"), [(1, 1, 1), (2, 3, 1), (9, 8, 1), (2, 3, 2), (4, 4, 2), (9, 3, 2)]
+)
+def test_the_fast_depthwise_convolution_equals_torchs(side, rows, columns, stride):
+    torch.manual_seed(0)
+    conv = nn.Conv2d(8, 8, side, stride, side // 2, groups=8, bias=False)
+    maps = torch.randn(3, 8, rows, columns, requires_grad=True)
     ours, theirs = DepthwiseConv(conv)(maps), conv(maps)
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(
