@@ -21,3 +21,8 @@ def test_bounds_are_cut_to_the_frame_and_ties_go_left():
     frames, beam = np.ones((2, 3, 4), np.uint8), np.ones((3, 4), bool)
     assert rank_columns(frames, beam, -2, 9).tolist() == [0, 1, 2, 3]
     assert rank_columns(frames, beam, 6, 9).size == 0
+
+
+def test_a_long_bright_segment_does_not_overflow():
+    frames = np.full((258, 1, 2), [200, 255], np.uint8)
+    assert rank_columns(frames, np.ones((1, 2), bool), 0, 2).tolist() == [1, 0]

@@ -47,12 +47,22 @@ def test_screen_text_above_the_scan_changes_nothing(phantom):
 
 def test_given_bounds_win_even_where_no_line_is_found(phantom):
     transform = ExtractMModesd(locator=lambda frames, beam: None)
-    result = transform({"image": phantom.clip, "pleura_x": (60, 70), "every_column": True})
+    result = transform({"image": phantom.clip, "pleura_x": (60, 70), "points": 10})
     assert sorted(result["sources"][0].columns) == list(range(60, 70))
     with pytest.raises(UnusableClipError, match="no pleural line"):
         transform({"image": phantom.clip})
     with pytest.raises(InputError, match="pleura_x0"):
         transform({"image": phantom.clip, "pleura_x": (60, 700)})
+
+
+@pytest.mark.parametrize("points", [0, 5])
+def test_a_prediction_cuts_the_brightest_and_a_few_along_the_line(phantom, points):
+    sample = {"image": phantom.clip, "pleura_x": (60, 101)}
+    whole, few = ExtractMModesd(keep=1)(sample), ExtractMModesd()(sample | {"points": points})
+    ranked, columns = (result["sources"][0].columns.tolist() for result in (whole, few))
+    wanted = {ranked[0], *[60, 70, 80, 90, 100][:points]}
+    assert columns == [column for column in ranked if column in wanted]
+    assert np.array_equal(few["image"][: len(columns)], whole["image"][[*map(ranked.index, columns)]])
 
 
 def test_unusable_clips_name_their_reason(phantom):

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from ussl_monai.data.inputs import Inputs
 from ussl_monai.data.manifest import Record
 from ussl_monai.data.notes import code_digest, read_note
+from ussl_monai.data.threads import map_ahead
 from ussl_monai.io import InputError, read_header
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest, digest_file, file_stamp
@@ -58,8 +59,9 @@ def identify(inputs: Inputs, cache_dir: str | Path, patient_from: str | None = N
 
     Each file is read once; what it said is kept under `cache_dir` until the file changes.
     """
-    records = tqdm(inputs.records, desc="Reading headers", unit="clip", delay=2, leave=False)
-    surveyed = [Case(**vars(record), **_survey(record.path, Path(cache_dir) / "files")) for record in records]
+    records, notes = inputs.records, Path(cache_dir) / "files"
+    found = map_ahead(lambda record: Case(**vars(record), **_survey(record.path, notes)), records)
+    surveyed = list(tqdm(found, "Reading headers", len(records), leave=False, unit="clip", delay=2))
     names: defaultdict[str | None, set[str]] = defaultdict(set)
     for case in surveyed:
         if case.alias and case.patient:

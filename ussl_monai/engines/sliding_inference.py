@@ -38,16 +38,14 @@ def choose_threshold(network: torch.nn.Module, model: StoredModel, sensitivity: 
 
 
 class Explainer:
-    """Works out what a clip's picture shows.
+    """Works out what a clip's picture shows. It scores every column that was cut.
 
     Args:
         layer: The network's module that Grad-CAM looks at.
-        points: How many columns along the line are scored in each segment.
     """
 
-    def __init__(self, network: torch.nn.Module, *, layer: str, points: int = 12) -> None:
+    def __init__(self, network: torch.nn.Module, *, layer: str) -> None:
         self.saliency = Saliency(network, layer)
-        self.points = points
 
     def __call__(self, verdict: Verdict, engine: SupervisedEvaluator) -> Explanation:
         clip, shown = verdict.clip, int(np.argmax(verdict.probabilities))
@@ -61,11 +59,7 @@ class Explainer:
     def _profile(
         self, clip: PreparedClip, segment: Segment, source: Source, engine: SupervisedEvaluator
     ) -> tuple[NDArray[np.intp], list[float]]:
-        spaced = np.argsort(source.columns)[
-            np.linspace(0, segment.count - 1, self.points).round().astype(int)
-        ]
-        ranks = np.union1d(spaced, [0])
-        ranks = ranks[np.argsort(source.columns[ranks])]
+        ranks = np.argsort(source.columns)
         mmodes = torch.from_numpy(clip.read(segment.first + ranks)["image"]).to(engine.state.device).float()
         with torch.no_grad():
             return source.columns[ranks], to_probabilities(engine.inferer(mmodes, engine.network))

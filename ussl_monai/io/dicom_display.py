@@ -15,21 +15,23 @@ def displayed(pictures: Iterable[Picture], dataset: Dataset) -> Iterator[NDArray
     """Apply bit depth, sign, palette and inversion. Windows are a viewer's choice and are left out."""
     photometric = dataset.get("PhotometricInterpretation")
     palette = _grey_palette(dataset) if photometric == "PALETTE COLOR" else None
+    signed = dataset.get("PixelRepresentation") == 1
+    allocated, stored = dataset.BitsAllocated, dataset.get("BitsStored")
     for picture in pictures:
         if palette is not None:
             yield grey.look_up(palette, picture.values)
             continue
         values = picture.values
-        if dataset.get("PixelRepresentation") == 1:
+        if signed:
             values = values.view(f"i{values.itemsize}")
-        frame = grey.to_8_bits(values, _bits(picture, dataset))
+        frame = grey.to_8_bits(values, _bits(picture, allocated, stored))
         yield 255 - frame if photometric == "MONOCHROME1" else frame
 
 
-def _bits(picture: Picture, dataset: Dataset) -> int:
-    if picture.bits > dataset.BitsAllocated:  # The header cannot be describing this stream.
+def _bits(picture: Picture, allocated: int, stored: int | None) -> int:
+    if picture.bits > allocated:  # The header cannot be describing this stream.
         return picture.bits
-    return min(picture.bits, dataset.get("BitsStored") or picture.bits)
+    return min(picture.bits, stored or picture.bits)
 
 
 def _grey_palette(dataset: Dataset) -> NDArray[np.uint8]:

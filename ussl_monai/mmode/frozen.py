@@ -30,7 +30,9 @@ def is_frozen(frames: np.ndarray, beam: np.ndarray | None = None) -> bool:
     pixels = _tissue_pixels(frames, find_beam(frames) if beam is None else beam)
     has_twin = np.zeros(len(frames), bool)
     for lag in range(min(NEAREST_TWIN, len(frames) // 2), min(FARTHEST_TWIN + 1, len(frames))):
-        twins = np.count_nonzero(pixels[lag:] != pixels[:-lag], axis=1) <= MAX_CHANGED_SHARE * pixels.shape[1]
+        # Counting bits is several times faster than counting booleans along an axis.
+        changed = np.bitwise_count(np.packbits(pixels[lag:] != pixels[:-lag], axis=1)).sum(axis=1)
+        twins = changed <= MAX_CHANGED_SHARE * pixels.shape[1]
         has_twin[lag:] |= twins
         has_twin[:-lag] |= twins
     return bool(has_twin.mean() > 0.5)

@@ -1,6 +1,5 @@
 """Which segments of a clip give M-modes, and from which columns (sections 3.1 and 3.1.1)."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -20,6 +19,7 @@ SEGMENT_S = 3.0
 MIN_FPS = 5
 
 Locator = Callable[[NDArray[np.uint8], NDArray[np.bool_]], Box | None]
+Choice = Callable[[NDArray[np.intp]], NDArray[np.intp]]
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,12 @@ def plan_mmodes(
     bounds: tuple[int, int] | None = None,
     *,
     segment_s: float = SEGMENT_S,
-    keep: float = 1.0,
+    choose: Choice = np.asarray,
     locator: Locator = locate_pleura,
 ) -> tuple[tuple[Segment, ...], tuple[Source, ...]]:
     """Every segment, and a source for each usable one. `bounds` take the place of the locator's columns.
+
+    `choose` is given the line's columns, brightest first, and returns those to cut.
 
     Raises:
         UnusableClipError: No segment is usable.
@@ -82,7 +84,7 @@ def plan_mmodes(
         try:
             if span.stop - span.start < max(2, MIN_FPS * segment_s):
                 raise UnusableClipError(f"under {MIN_FPS} frames a second")
-            source = _source(clip, span, bounds, keep, locator)
+            source = _source(clip, span, bounds, choose, locator)
         except UnusableClipError as error:
             segments.append(replace(segment, problem=str(error)))
             continue
@@ -95,7 +97,9 @@ def plan_mmodes(
     return tuple(segments), tuple(sources)
 
 
-def _source(clip: Clip, span: slice, bounds: tuple[int, int] | None, keep: float, locator: Locator) -> Source:
+def _source(
+    clip: Clip, span: slice, bounds: tuple[int, int] | None, choose: Choice, locator: Locator
+) -> Source:
     frames = clip.frames[span]
     beam = find_beam(frames)
     if is_frozen(frames, beam):
@@ -105,8 +109,7 @@ def _source(clip: Clip, span: slice, bounds: tuple[int, int] | None, keep: float
         raise UnusableClipError("no pleural line found")
     rows = slice(int(scanned[0]), int(scanned[-1]) + 1)
     box = _line(locator(frames, beam), bounds, beam, rows)
-    ranked = rank_columns(frames, beam, box.x0, box.x1)
-    columns = ranked[: max(2, math.ceil(keep * len(ranked)))]
+    columns = choose(rank_columns(frames, beam, box.x0, box.x1))
     # A copy, so that the result does not keep the whole clip in memory.
     return Source(frames[len(frames) // 2].copy(), box, rows, columns, span, beam[rows, columns])
 

@@ -24,6 +24,7 @@ def cut_mmodes(
     """Turn columns (T, depth, N) into M-modes (N, *size), whose rows are depth and columns even time."""
     frames, depth, count = strips.shape
     rows, length = size
-    by_depth = resize(strips.transpose(1, 0, 2).reshape(depth, -1), rows, frames * count)
-    traces = by_depth.reshape(rows, frames, count).transpose(2, 0, 1).astype(np.float32, order="C")
+    # Picking columns by an index array leaves them in this order in memory, so nothing is copied.
+    by_depth = resize(strips.transpose(2, 0, 1).reshape(-1, depth), count * frames, rows)
+    traces = by_depth.reshape(count, frames, rows).astype(np.float32).transpose(0, 2, 1)
     return np.rint(traces @ _time_weights(times_s, length)).astype(np.uint8)

@@ -22,6 +22,11 @@ def sample_frames(frames: np.ndarray, count: int) -> list[np.ndarray]:
     return [np.ascontiguousarray(frames[pick]) for pick in picks[greys >= BLANK_SHARE * greys.max()]]
 
 
+def sum_over_time(frames: np.ndarray) -> np.ndarray:
+    """Of uint8 frames (T, ...), in the narrowest type that holds it, which is the fastest."""
+    return frames.sum(axis=0, dtype=np.min_scalar_type(255 * len(frames)))
+
+
 def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:
     """A float32 copy of the given size, averaged where it shrinks."""
     shrinks = height <= image.shape[0] and width <= image.shape[1]

@@ -57,7 +57,10 @@ class RandBatchTransform(RandomizableTransform):
             chosen = torch.as_tensor(self.chosen, device=batch.device)
             draws = {name: per_image(values) for name, values in self.draws.items()}
             draws |= {name: per_image(values)[chosen] for name, values in known.items()}
-            images = batch.index_copy(0, chosen, self.apply(batch[chosen], draws)).reshape(images.shape)
+            # `index_select` copies whole images, where indexing goes pixel by pixel.
+            changed = self.apply(batch.index_select(0, chosen), draws)
+            whole = changed if len(chosen) == len(batch) else batch.index_copy(0, chosen, changed)
+            images = whole.reshape(images.shape)
         if isinstance(img, MetaTensor):
             return MetaTensor(images, meta=dict(img.meta), applied_operations=list(img.applied_operations))
         return images
@@ -87,8 +90,8 @@ class RandEitherOrder(RandBatchTransform):
         backwards = self.draws["backwards"]
         for group, order in ((~backwards, self.transforms), (backwards, self.transforms[::-1])):
             indices = torch.as_tensor(np.flatnonzero(group), device=images.device)
-            part = images[indices]
+            part = images.index_select(0, indices)
             for transform in order:
                 part = transform(part)
-            images[indices] = part
+            images.index_copy_(0, indices, part)
         return images

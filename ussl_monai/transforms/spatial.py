@@ -59,7 +59,8 @@ class RandMModeCrop(RandBatchTransform):
         rows, columns = ((torch.arange(n, device=images.device) + 0.5) / n for n in images.shape[-2:])
         x = 2 * (left + width * columns) - 1  # (B, 1, 1, W)
         y = 2 * (top + height * rows[:, None]) - 1  # (B, 1, H, 1)
-        grid = torch.stack(torch.broadcast_tensors(x, y), dim=-1)[:, 0]
+        # Interleaves x and y several times faster than `stack`.
+        grid = torch.view_as_real(torch.complex(x, y))[:, 0]
         return functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
 
 
