@@ -1,0 +1,77 @@
+"""What the lung rows share: the bundle under a stopwatch, and the training comparisons."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks.clips import write_folder
+from benchmarks.harness import OURS, Comparison, Finished, Measure, Setup, program, python
+from ussl_monai.apps.bundles import copy_bundle
+
+BATCHES = {"small": 32, "large": 128}
+STOPWATCH = {"_target_": "benchmarks.stopwatch.Stopwatch"}
+KEEP_MEMORY = {"_target_": "ussl_monai.engines.keep_freed_memory"}
+WORKERS = [0, len(os.sched_getaffinity(0))]
+
+
+def new_bundle(setup: Setup) -> Path:
+    return copy_bundle("lung_sliding", setup.new_folder())
+
+
+def run_lung(
+    setup: Setup, bundle: Path, stage: str, overlay: Mapping[str, Any], **settings: object
+) -> Finished:
+    """A stage through MONAI's command line, with `overlay` as a second config."""
+    folder = setup.new_folder()
+    (folder / "overlay.json").write_text(json.dumps(overlay))
+    files = [str(bundle / f"configs/{stage}.json"), str(folder / "overlay.json")]
+    settings |= {"config_file": files, "output_dir": folder / "run", "device": setup.device}
+    return python("-m", "monai.bundle", "run", **settings)
+
+
+def timed(finished: Finished, note: str = "") -> Measure:
+    return Measure(finished.report["seconds"], finished.memory, note)
+
+
+def cache_size(bundle: Path) -> str:
+    segments = len(list(bundle.glob("cache/segments/*/*.npy")))
+    each = sum(file.stat().st_size for file in (bundle / "cache").rglob("*") if file.is_file()) / segments
+    return f"cache {each / 1e6:.2f} MB a segment, {19_000 * each / 1e9:.1f} GB for 19,000"
+
+
+class Epoch:
+    """One epoch of the paper's recipe from random weights. Its first step is not timed.
+
+    `mode` is `pretrain`, `finetune` or `linear`. The last two end with validation, on a quarter as many
+    segments as are timed in training.
+    """
+
+    def __init__(self, setup: Setup, mode: str, size: str) -> None:
+        self.setup, self.mode, self.batch = setup, mode, BATCHES[size]
+        self.timed = self.batch * (2 if setup.device == "cpu" else 40)
+        self.train, self.val = self.batch + self.timed, 0 if mode == "pretrain" else self.timed // 4
+        self.data = write_folder(setup, "small", ["train"] * self.train + ["val"] * self.val, bounds=True)
+        self.cache = setup.scratch / "lung_cache"
+
+    def ours(self, **settings: object) -> Measure:
+        stage = "pretrain" if self.mode == "pretrain" else "train"
+        settings |= {"init": "random", "epochs": 1, "batch_size": self.batch, "cache_dir": self.cache}
+        settings |= {"reserve": False} if stage == "pretrain" else {"mode": self.mode}
+        overlay = {"+train#handlers": [STOPWATCH]}
+        return timed(run_lung(self.setup, new_bundle(self.setup), stage, overlay, **self.data, **settings))
+
+    def peer(self, module: str, workers: int) -> Measure:
+        """It maps its M-modes from the cache that `ours` has made."""
+        sizes = {"train": self.train, "val": self.val, "batch_size": self.batch}
+        return program(module, self.mode, self.cache, workers=workers, device=self.setup.device, **sizes)
+
+    def against(self, peers: Mapping[str, str], target: str) -> Comparison:
+        """`peers` has each one's module under its name."""
+        contenders: dict[str, Callable[[], Measure]] = {OURS: self.ours}
+        for name, module in peers.items():
+            contenders |= {f"{name}, {count} workers": partial(self.peer, module, count) for count in WORKERS}
+        unit = "pairs" if self.mode == "pretrain" else "M-modes"
+        return Comparison(f"Batches of {self.batch}", target, contenders, 1, self.timed, unit)

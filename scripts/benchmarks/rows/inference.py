@@ -1,0 +1,48 @@
+"""Lung inference from file to probability, warm: the second of two passes over a folder."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from benchmarks.clips import COUNTS, describe, write_folder
+from benchmarks.harness import OURS, Comparison, Measure, Setup, program
+from benchmarks.lung import KEEP_MEMORY, STOPWATCH, WORKERS, new_bundle, run_lung, timed
+from benchmarks.table import ratio
+from ussl_monai.mmode.plan import SEGMENT_S
+
+STEPS = [
+    "@record",
+    KEEP_MEMORY,
+    "$@evaluator.run()",
+    "$@watch.start()",
+    "$@evaluator.run()",
+    "$@watch.stop()",
+]
+
+
+def comparisons(setup: Setup) -> Iterator[Comparison]:
+    bundle, few = new_bundle(setup), write_folder(setup, "small", ["train"] * 4 + ["val"] * 2, bounds=True)
+    run_lung(setup, bundle, "train", {}, init="random", epochs=1, **few)
+    for size in setup.sizes:
+        data, count = write_folder(setup, size), COUNTS[size]
+        contenders = {
+            OURS: partial(_ours, setup, bundle, data, pictures=False),
+            "Stock MONAI": partial(program, "stock_mmodes", "predict", *WORKERS, device=setup.device, **data),
+        }
+        verdict = partial(_verdict, count * SEGMENT_S)
+        yield Comparison(
+            describe(size), "5x; 10x as fast as it plays", contenders, 1, count, "clips", verdict
+        )
+        if size == "large":
+            drawing = {OURS: partial(_ours, setup, bundle, data, pictures=True)}
+            yield Comparison("The same, with a picture of each", "", drawing, 1, count, "clips", verdict)
+
+
+def _ours(setup: Setup, bundle: Path, data: dict[str, Path], *, pictures: bool) -> Measure:
+    overlay = {"watch": STOPWATCH, "run": STEPS}
+    return timed(run_lung(setup, bundle, "inference", overlay, pictures=pictures, **data))
+
+
+def _verdict(played_s: float, measures: Mapping[str, Measure]) -> str:
+    playing = f"{played_s / measures[OURS].seconds:.0f}x as fast as it plays"
+    return "; ".join(filter(None, [ratio(measures), playing]))

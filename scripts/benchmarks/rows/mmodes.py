@@ -1,0 +1,28 @@
+"""A folder of clips to cached M-modes: identifying, decoding, locating the line, cutting and storing."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks.clips import COUNTS, describe, write_folder
+from benchmarks.harness import OURS, Comparison, Measure, Setup, program
+from benchmarks.lung import KEEP_MEMORY, STOPWATCH, WORKERS, cache_size, new_bundle, run_lung, timed
+
+# The pretraining config as far as its cache. Like the peer, it has imported its reader beforehand.
+STEPS = ["$import ussl_monai.io.dicom", "$@watch.start()", "@splits", KEEP_MEMORY, "@clips", "$@watch.stop()"]
+
+
+def comparisons(setup: Setup) -> Iterator[Comparison]:
+    for size in setup.sizes:
+        data = write_folder(setup, size)
+        contenders = {
+            OURS: partial(_ours, setup, data),
+            "LoadImage and numpy": partial(program, "stock_mmodes", "cache", *WORKERS, **data),
+        }
+        yield Comparison(describe(size), "5x", contenders, 1, COUNTS[size], "clips")
+
+
+def _ours(setup: Setup, data: dict[str, Path]) -> Measure:
+    bundle, overlay = new_bundle(setup), {"watch": STOPWATCH, "run": STEPS}
+    finished = run_lung(setup, bundle, "pretrain", overlay, init="random", reserve=False, **data)
+    return timed(finished, cache_size(bundle))
