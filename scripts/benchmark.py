@@ -25,6 +25,9 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--size", choices=[*SIZES, "both"], default="both")
     parser.add_argument("--clips", type=Path, help="a folder of real lung clips to read, for the phantoms")
+    parser.add_argument(
+        "--stills", type=Path, nargs="+", default=[], help="for time_to_dice: folders with a manifest.csv"
+    )
     args = parser.parse_args()
     if unknown := [row for row in args.rows if row not in ROWS]:
         parser.error(f"there is no row {unknown[0]!r}; choose from {', '.join(ROWS)}")
@@ -32,6 +35,8 @@ def main() -> None:
         parser.error("--rounds must be 1 or more")
     if args.clips and not args.clips.is_dir():
         parser.error(f"--clips {args.clips} is not a folder")
+    if bare := [folder for folder in args.stills if not (folder / "manifest.csv").is_file()]:
+        parser.error(f"--stills {bare[0]} has no manifest.csv")
 
     with tempfile.TemporaryDirectory() as scratch:
         setup = Setup(
@@ -39,6 +44,7 @@ def main() -> None:
             device=args.device,
             sizes=SIZES if args.size == "both" else (args.size,),
             clips=args.clips and args.clips.resolve(),
+            stills=tuple(folder.resolve() for folder in args.stills),
         )
         for row in args.rows or ROWS:
             started = time.monotonic()

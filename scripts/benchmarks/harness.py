@@ -28,6 +28,7 @@ class Setup:
     device: str
     sizes: tuple[str, ...]
     clips: Path | None
+    stills: tuple[Path, ...]
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
