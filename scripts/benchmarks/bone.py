@@ -8,7 +8,7 @@ from ignite.engine import Engine, Events
 from monai.engines import SupervisedEvaluator
 
 from benchmarks.harness import Measure, Setup
-from benchmarks.lung import KEEP_MEMORY, STOPWATCH, run_lung, timed
+from benchmarks.stages import KEEP_MEMORY, STOPWATCH, run_stage, timed
 from benchmarks.stopwatch import Stopwatch
 from ussl_monai.apps.bundles import copy_bundle
 from ussl_monai.phantom import simulate_wrist, write_wrist_dataset
@@ -54,7 +54,7 @@ def train_steps(setup: Setup, stage: str, recipe: str, *, batch: int, warm_up: i
     }
     settings = {"recipe": recipe, "init": "random", "epochs": 1, "batch_size": batch}
     bundle = _bundle(setup, recipe)
-    return timed(run_lung(setup, bundle, stage, overlay, dataset_dir=_labelled(setup), **settings))
+    return timed(run_stage(setup, bundle, stage, overlay, dataset_dir=_labelled(setup), **settings))
 
 
 @torch.no_grad()
@@ -72,4 +72,4 @@ def segment(setup: Setup, recipe: str, data: Path) -> Measure:
     warm_up = {"_target_": f"{__name__}.warm", "evaluator": "@evaluator", "size": "$@model.card.input_size"}
     steps = ["@record", KEEP_MEMORY, warm_up, "$@watch.start()", "$@evaluator.run()", "$@watch.stop()"]
     overlay = {"watch": STOPWATCH, "run": [*steps, "$@masks.finish()", "$@record.raise_failures()"]}
-    return timed(run_lung(setup, bundle, "inference", overlay, dataset_dir=data))
+    return timed(run_stage(setup, bundle, "inference", overlay, dataset_dir=data))

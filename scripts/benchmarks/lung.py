@@ -1,39 +1,19 @@
-"""What the lung rows share: the bundle under a stopwatch, and the training comparisons."""
+"""What the lung rows share: the bundle, its cache and the training comparisons."""
 
-import json
-import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from benchmarks.clips import write_folder
-from benchmarks.harness import OURS, Comparison, Finished, Measure, Setup, program, python
+from benchmarks.harness import OURS, Comparison, Measure, Setup, program
+from benchmarks.stages import STOPWATCH, WORKERS, run_stage, timed
 from ussl_monai.apps.bundles import copy_bundle
 
 BATCHES = {"small": 32, "large": 128}
-STOPWATCH = {"_target_": "benchmarks.stopwatch.Stopwatch"}
-KEEP_MEMORY = {"_target_": "ussl_monai.engines.keep_freed_memory"}
-WORKERS = [0, len(os.sched_getaffinity(0))]
 
 
 def new_bundle(setup: Setup) -> Path:
     return copy_bundle("lung_sliding", setup.new_folder())
-
-
-def run_lung(
-    setup: Setup, bundle: Path, stage: str, overlay: Mapping[str, Any], **settings: object
-) -> Finished:
-    """A stage through MONAI's command line, with `overlay` as a second config."""
-    folder = setup.new_folder()
-    (folder / "overlay.json").write_text(json.dumps(overlay))
-    files = [str(bundle / f"configs/{stage}.json"), str(folder / "overlay.json")]
-    settings |= {"config_file": files, "output_dir": folder / "run", "device": setup.device}
-    return python("-m", "monai.bundle", "run", **settings)
-
-
-def timed(finished: Finished, note: str = "") -> Measure:
-    return Measure(finished.report["seconds"], finished.memory, note)
 
 
 def cache_size(bundle: Path) -> str:
@@ -61,7 +41,7 @@ class Epoch:
         settings |= {"init": "random", "epochs": 1, "batch_size": self.batch, "cache_dir": self.cache}
         settings |= {"reserve": False} if stage == "pretrain" else {"mode": self.mode}
         overlay = {"+train#handlers": [STOPWATCH]}
-        return timed(run_lung(self.setup, new_bundle(self.setup), stage, overlay, **self.data, **settings))
+        return timed(run_stage(self.setup, new_bundle(self.setup), stage, overlay, **self.data, **settings))
 
     def peer(self, module: str, workers: int) -> Measure:
         """It maps its M-modes from the cache that `ours` has made."""

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from benchmarks.harness import OURS, Comparison, Measure, Setup, program
-from benchmarks.lung import BATCHES, WORKERS
+from benchmarks.lung import BATCHES
+from benchmarks.stages import WORKERS
 
 CONTENDERS = {OURS: "ours", "MONAI": "monai", "torchvision v2": "torchvision"}
 IMAGES = 1024

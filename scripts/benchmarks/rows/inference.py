@@ -6,7 +6,8 @@ from pathlib import Path
 
 from benchmarks.clips import COUNTS, describe, write_folder
 from benchmarks.harness import OURS, Comparison, Measure, Setup, program
-from benchmarks.lung import KEEP_MEMORY, STOPWATCH, WORKERS, new_bundle, run_lung, timed
+from benchmarks.lung import new_bundle
+from benchmarks.stages import KEEP_MEMORY, STOPWATCH, WORKERS, run_stage, timed
 from benchmarks.table import ratio
 from ussl_monai.mmode.plan import SEGMENT_S
 
@@ -22,7 +23,7 @@ STEPS = [
 
 def comparisons(setup: Setup) -> Iterator[Comparison]:
     bundle, few = new_bundle(setup), write_folder(setup, "small", ["train"] * 4 + ["val"] * 2, bounds=True)
-    run_lung(setup, bundle, "train", {}, init="random", epochs=1, **few)
+    run_stage(setup, bundle, "train", {}, init="random", epochs=1, **few)
     for size in setup.sizes:
         data, count = write_folder(setup, size), COUNTS[size]
         contenders = {
@@ -40,7 +41,7 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
 
 def _ours(setup: Setup, bundle: Path, data: dict[str, Path], *, pictures: bool) -> Measure:
     overlay = {"watch": STOPWATCH, "run": STEPS}
-    return timed(run_lung(setup, bundle, "inference", overlay, pictures=pictures, **data))
+    return timed(run_stage(setup, bundle, "inference", overlay, pictures=pictures, **data))
 
 
 def _verdict(played_s: float, measures: Mapping[str, Measure]) -> str:

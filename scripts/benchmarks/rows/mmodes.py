@@ -6,7 +6,8 @@ from pathlib import Path
 
 from benchmarks.clips import COUNTS, describe, write_folder
 from benchmarks.harness import OURS, Comparison, Measure, Setup, program
-from benchmarks.lung import KEEP_MEMORY, STOPWATCH, WORKERS, cache_size, new_bundle, run_lung, timed
+from benchmarks.lung import cache_size, new_bundle
+from benchmarks.stages import KEEP_MEMORY, STOPWATCH, WORKERS, run_stage, timed
 
 # The pretraining config as far as its cache. Like the peer, it has imported its reader beforehand.
 STEPS = ["$import ussl_monai.io.dicom", "$@watch.start()", "@splits", KEEP_MEMORY, "@clips", "$@watch.stop()"]
@@ -24,5 +25,5 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
 
 def _ours(setup: Setup, data: dict[str, Path]) -> Measure:
     bundle, overlay = new_bundle(setup), {"watch": STOPWATCH, "run": STEPS}
-    finished = run_lung(setup, bundle, "pretrain", overlay, init="random", reserve=False, **data)
+    finished = run_stage(setup, bundle, "pretrain", overlay, init="random", reserve=False, **data)
     return timed(finished, cache_size(bundle))

@@ -5,7 +5,8 @@ from functools import partial
 
 from benchmarks.clips import write_folder
 from benchmarks.harness import Comparison, Measure, Setup
-from benchmarks.lung import BATCHES, STOPWATCH, cache_size, new_bundle, run_lung, timed
+from benchmarks.lung import BATCHES, cache_size, new_bundle
+from benchmarks.stages import STOPWATCH, run_stage, timed
 
 USUAL = 2 * BATCHES["small"]
 OVERLAY = {"watch": STOPWATCH, "+initialize": ["$@watch.start()"], "+run": ["$@watch.stop()"]}
@@ -19,7 +20,7 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
 def _run(setup: Setup, count: int) -> Measure:
     bundle, data = new_bundle(setup), write_folder(setup, "small", ["train"] * count, bounds=True)
     settings = {"init": "random", "reserve": False, "epochs": 1, "batch_size": BATCHES["small"]}
-    return timed(run_lung(setup, bundle, "pretrain", OVERLAY, **settings, **data), cache_size(bundle))
+    return timed(run_stage(setup, bundle, "pretrain", OVERLAY, **settings, **data), cache_size(bundle))
 
 
 def _growth(measures: Mapping[str, Measure]) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from benchmarks.harness import OURS, Comparison, Finished, Measure, Setup, python
-from benchmarks.lung import Epoch, new_bundle, run_lung
+from benchmarks.lung import Epoch, new_bundle
+from benchmarks.stages import run_stage
 
 LEAVE = {"+train#handlers": [{"_target_": "benchmarks.stopwatch.LeaveAtFirstStep"}]}
 IMPORT = "import monai, os, time; print('{\"reached\": %f}' % time.monotonic(), flush=True); os._exit(0)"
@@ -14,7 +15,7 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
     settings = {"init": "random", "reserve": False, "cache_dir": epoch.cache, **epoch.data}
 
     def ours() -> Measure:
-        return _until_reached(run_lung(setup, bundle, "pretrain", LEAVE, **settings))
+        return _until_reached(run_stage(setup, bundle, "pretrain", LEAVE, **settings))
 
     ours()
     contenders = {OURS: ours, "`import monai`": lambda: _until_reached(python("-c", IMPORT))}

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from benchmarks.harness import OURS, Comparison, Finished, Measure, Setup, python, run_bundle
-from benchmarks.lung import WORKERS
+from benchmarks.stages import WORKERS
 from benchmarks.table import ratio
 from ussl_monai.apps.bundles import copy_bundle
 

@@ -1,0 +1,28 @@
+"""A stage of either bundle under a stopwatch."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import Finished, Measure, Setup, python
+
+STOPWATCH = {"_target_": "benchmarks.stopwatch.Stopwatch"}
+KEEP_MEMORY = {"_target_": "ussl_monai.engines.keep_freed_memory"}
+WORKERS = [0, len(os.sched_getaffinity(0))]
+
+
+def run_stage(
+    setup: Setup, bundle: Path, stage: str, overlay: Mapping[str, Any], **settings: object
+) -> Finished:
+    """A stage through MONAI's command line, with `overlay` as a second config."""
+    folder = setup.new_folder()
+    (folder / "overlay.json").write_text(json.dumps(overlay))
+    files = [str(bundle / f"configs/{stage}.json"), str(folder / "overlay.json")]
+    settings |= {"config_file": files, "output_dir": folder / "run", "device": setup.device}
+    return python("-m", "monai.bundle", "run", **settings)
+
+
+def timed(finished: Finished, note: str = "") -> Measure:
+    return Measure(finished.report["seconds"], finished.memory, note)
