@@ -7,7 +7,7 @@ from monai.data import Dataset, set_track_meta
 from torch.utils.data import DataLoader
 
 from benchmarks import stock_lung, torchvision_augmentation
-from benchmarks.stopwatch import report, report_best, seconds_for
+from benchmarks.stopwatch import report, seconds_for
 from ussl_monai.engines import keep_freed_memory
 from ussl_monai.transforms import MModeAugmentation
 
@@ -18,7 +18,7 @@ REPEATS = 3
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("contender", choices=["ours", *PEERS])
-    parser.add_argument("workers", type=int, nargs="*")
+    parser.add_argument("--workers", type=int)
     for name in ("images", "batch_size"):
         parser.add_argument(f"--{name}", type=int, required=True)
     parser.add_argument("--device", required=True)
@@ -41,7 +41,7 @@ def main() -> None:
     else:
         set_track_meta(False)
         augment = PEERS[args.contender].pretraining_augmentation()
-        report_best(peer, args.workers)
+        report(seconds=peer(args.workers))
 
 
 if __name__ == "__main__":

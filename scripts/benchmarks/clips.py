@@ -16,6 +16,7 @@ from pydicom.encaps import encapsulate
 from benchmarks.harness import Setup
 from ussl_monai.io import Clip, InputError, read_clip
 from ussl_monai.io.usable import UnusableClipError
+from ussl_monai.mmode import locate_pleura
 from ussl_monai.mmode.plan import SEGMENT_S, plan_mmodes
 from ussl_monai.phantom import SITES, simulate_lung
 from ussl_monai.phantom.dicom import write_dicom
@@ -59,6 +60,18 @@ def write_folder(
         for number, (path, split) in enumerate(zip(paths, splits, strict=True)):
             table.writerow([path.name, ("present", "absent")[number % 2], split, *line])
     return {"dataset_dir": paths[0].parent, "manifest": manifest}
+
+
+def write_located(setup: Setup, size: str) -> Path:
+    """A manifest of `write_folder`'s clips with our locator's bounds, so that a peer cuts as many columns."""
+    manifest = setup.new_folder() / "located.csv"
+    with manifest.open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["image", "pleura_x0", "pleura_x1"])
+        for path in write_clips(setup, size, COUNTS[size]):
+            if box := locate_pleura(read_clip(path).frames):
+                table.writerow([path, box.x0, box.x1])
+    return manifest
 
 
 @functools.cache

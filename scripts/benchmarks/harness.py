@@ -5,16 +5,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from typing import Any
-
-import psutil
 
 SIZES = ("small", "large")
 OURS = "ussl_monai"
@@ -100,30 +95,17 @@ def python(*arguments: object, **options: object) -> Finished:
         *(f"--{name}={value}" for name, value in options.items()),
     ]
     path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        started, ended, workers = time.monotonic(), threading.Event(), [0]
-        process = psutil.Popen(
-            command,
+    with tempfile.NamedTemporaryFile("r") as usage:
+        result = subprocess.run(
+            [sys.executable, "-m", "benchmarks.launcher", usage.name, *command],
             stdin=subprocess.DEVNULL,
-            stdout=out,
-            stderr=errors,
+            capture_output=True,
+            text=True,
             env=os.environ | {"PYTHONPATH": path},
         )
-        threading.Thread(target=_watch_workers, args=(process, ended, workers), daemon=True).start()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.monotonic() - started
-        ended.set()
-        out.seek(0)
-        errors.seek(0)
-        if status:
-            sys.exit(f"{' '.join(command)} failed:\n{errors.read()}")
-        return Finished(out.read(), started, seconds, 1024 * usage.ru_maxrss + max(workers))
-
-
-def _watch_workers(process: psutil.Process, ended: threading.Event, held: list[int]) -> None:
-    while not ended.wait(0.5):
-        with suppress(psutil.Error):
-            held.append(sum(worker.memory_full_info().uss for worker in process.children(recursive=True)))
+        if result.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{result.stderr}")
+        return Finished(result.stdout, *json.load(usage))
 
 
 def program(name: str, *arguments: object, **options: object) -> Measure:

@@ -1,12 +1,11 @@
 """What the lung rows share: the bundle, its cache and the training comparisons."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 
 from benchmarks.clips import write_folder
-from benchmarks.harness import OURS, Comparison, Measure, Setup, program
-from benchmarks.stages import STOPWATCH, WORKERS, run_stage, timed
+from benchmarks.harness import OURS, Comparison, Measure, Setup
+from benchmarks.stages import STOPWATCH, by_workers, run_stage, timed
 from ussl_monai.apps.bundles import copy_bundle
 
 BATCHES = {"small": 32, "large": 128}
@@ -43,15 +42,11 @@ class Epoch:
         overlay = {"+train#handlers": [STOPWATCH]}
         return timed(run_stage(self.setup, new_bundle(self.setup), stage, overlay, **self.data, **settings))
 
-    def peer(self, module: str, workers: int) -> Measure:
-        """It maps its M-modes from the cache that `ours` has made."""
-        sizes = {"train": self.train, "val": self.val, "batch_size": self.batch}
-        return program(module, self.mode, self.cache, workers=workers, device=self.setup.device, **sizes)
-
     def against(self, peers: Mapping[str, str], target: str) -> Comparison:
-        """`peers` has each one's module under its name."""
+        """`peers` has each one's module under its name. They map M-modes from the cache that `ours` makes."""
+        sizes = {"train": self.train, "val": self.val, "batch_size": self.batch}
         contenders: dict[str, Callable[[], Measure]] = {OURS: self.ours}
         for name, module in peers.items():
-            contenders |= {f"{name}, {count} workers": partial(self.peer, module, count) for count in WORKERS}
+            contenders |= by_workers(name, module, self.mode, self.cache, device=self.setup.device, **sizes)
         unit = "pairs" if self.mode == "pretrain" else "M-modes"
         return Comparison(f"Batches of {self.batch}", target, contenders, 1, self.timed, unit)

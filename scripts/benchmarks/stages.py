@@ -2,11 +2,12 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import Finished, Measure, Setup, python
+from benchmarks.harness import Finished, Measure, Setup, program, python
 
 STOPWATCH = {"_target_": "benchmarks.stopwatch.Stopwatch"}
 KEEP_MEMORY = {"_target_": "ussl_monai.engines.keep_freed_memory"}
@@ -22,6 +23,11 @@ def run_stage(
     files = [str(bundle / f"configs/{stage}.json"), str(folder / "overlay.json")]
     settings |= {"config_file": files, "output_dir": folder / "run", "device": setup.device}
     return python("-m", "monai.bundle", "run", **settings)
+
+
+def by_workers(name: str, *arguments: object, **options: object) -> dict[str, Callable[[], Measure]]:
+    """A peer's `program` as one contender for each number of loader workers."""
+    return {f"{name}, {n} workers": partial(program, *arguments, workers=n, **options) for n in WORKERS}
 
 
 def timed(finished: Finished, note: str = "") -> Measure:

@@ -1,6 +1,6 @@
 """From a folder of one-segment clips to cached M-modes, or to probabilities, with `LoadImage` and numpy.
 
-It needs no locator, since it takes the pleural line to span the middle third.
+It needs no locator, since its manifest has the bounds that ours found.
 """
 
 import argparse
@@ -16,20 +16,20 @@ from monai.transforms import Resize
 
 from benchmarks.read_cine import stock_reader
 from benchmarks.stock_lung import SCALE, SIZE, Classifier
-from benchmarks.stopwatch import report_best, seconds_for
+from benchmarks.stopwatch import report, seconds_for
 
 read = stock_reader("PydicomReader")
+Row = dict[str, str]
 
 
-def extract(file: Path, keep: float) -> torch.Tensor:
+def extract(row: Row, keep: float) -> torch.Tensor:
     """The brightest share `keep` of the line's M-modes, and at least one: uint8 (N, H, W)."""
-    frames = read(file)
-    line = frames[:, :, frames.shape[2] // 3 : 2 * frames.shape[2] // 3]
+    line = read(Path(row["image"]))[:, :, int(row["pleura_x0"]) : int(row["pleura_x1"])]
     ranked = np.argsort(line.sum(axis=(0, 1)))[::-1][: max(1, int(keep * line.shape[2]))]
     return Resize(SIZE, mode="bilinear")(line[:, :, ranked].T).byte()
 
 
-def cache(files: list[Path], workers: int) -> None:
+def cache(files: list[Row], workers: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         samples = Dataset(files, partial(extract, keep=0.5))
         for number, mmodes in enumerate(DataLoader(samples, workers)):
@@ -37,7 +37,7 @@ def cache(files: list[Path], workers: int) -> None:
 
 
 @torch.no_grad()
-def predict(files: list[Path], workers: int, network: Classifier, device: str) -> list[float]:
+def predict(files: list[Row], workers: int, network: Classifier, device: str) -> list[float]:
     loader = DataLoader(Dataset(files, partial(extract, keep=0)), workers)
     return [network(SCALE(mmodes).to(device)).sigmoid().item() for mmodes in loader]
 
@@ -45,20 +45,17 @@ def predict(files: list[Path], workers: int, network: Classifier, device: str) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=["cache", "predict"])
-    parser.add_argument("workers", type=int, nargs="+")
-    for name in ("dataset_dir", "manifest"):
-        parser.add_argument(f"--{name}", type=Path, required=True)
+    parser.add_argument("manifest", type=Path)
+    parser.add_argument("--workers", type=int, required=True)
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
     set_track_meta(False)
-    files = [
-        args.dataset_dir / row["image"] for row in csv.DictReader(args.manifest.read_text().splitlines())
-    ]
+    files = list(csv.DictReader(args.manifest.read_text().splitlines()))
     work = cache
     if args.work == "predict":
         work = partial(predict, network=Classifier().to(args.device).eval(), device=args.device)
     work(files[:1], 0)
-    report_best(lambda count: seconds_for(partial(work, files, count)), args.workers)
+    report(seconds=seconds_for(partial(work, files, args.workers)))
 
 
 if __name__ == "__main__":

@@ -30,12 +30,6 @@ def seconds_for(work: Callable[[], object], repeats: int = 1) -> float:
     return median(taken)
 
 
-def report_best(seconds: Callable[[int], float], workers: list[int]) -> None:
-    """The time with the best of these numbers of loader workers."""
-    least, count = min((seconds(count), count) for count in workers)
-    report(seconds=least, note=f"{count} workers")
-
-
 class Stopwatch:
     """Times from `start` to `stop`. As a handler, from the end of the first step to the end of its epoch."""
 

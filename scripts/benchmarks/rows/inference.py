@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from benchmarks.clips import COUNTS, describe, write_folder
-from benchmarks.harness import OURS, Comparison, Measure, Setup, program
+from benchmarks.clips import COUNTS, describe, write_folder, write_located
+from benchmarks.harness import OURS, Comparison, Measure, Setup
 from benchmarks.lung import new_bundle
-from benchmarks.stages import KEEP_MEMORY, STOPWATCH, WORKERS, run_stage, timed
+from benchmarks.stages import KEEP_MEMORY, STOPWATCH, by_workers, run_stage, timed
 from benchmarks.table import ratio
 from ussl_monai.mmode.plan import SEGMENT_S
 
@@ -25,10 +25,10 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
     bundle, few = new_bundle(setup), write_folder(setup, "small", ["train"] * 4 + ["val"] * 2, bounds=True)
     run_stage(setup, bundle, "train", {}, init="random", epochs=1, **few)
     for size in setup.sizes:
-        data, count = write_folder(setup, size), COUNTS[size]
+        data, located, count = write_folder(setup, size), write_located(setup, size), COUNTS[size]
         contenders = {
             OURS: partial(_ours, setup, bundle, data, pictures=False),
-            "Stock MONAI": partial(program, "stock_mmodes", "predict", *WORKERS, device=setup.device, **data),
+            **by_workers("Stock MONAI", "stock_mmodes", "predict", located, device=setup.device),
         }
         verdict = partial(_verdict, count * SEGMENT_S)
         yield Comparison(

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.clips import COUNTS, describe, write_folder
-from benchmarks.harness import OURS, Comparison, Measure, Setup, program
+from benchmarks.clips import COUNTS, describe, write_folder, write_located
+from benchmarks.harness import OURS, Comparison, Measure, Setup
 from benchmarks.lung import cache_size, new_bundle
-from benchmarks.stages import KEEP_MEMORY, STOPWATCH, WORKERS, run_stage, timed
+from benchmarks.stages import KEEP_MEMORY, STOPWATCH, by_workers, run_stage, timed
 
 # The pretraining config as far as its cache. Like the peer, it has imported its reader beforehand.
 STEPS = ["$import ussl_monai.io.dicom", "$@watch.start()", "@splits", KEEP_MEMORY, "@clips", "$@watch.stop()"]
@@ -18,7 +18,7 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
         data = write_folder(setup, size)
         contenders = {
             OURS: partial(_ours, setup, data),
-            "LoadImage and numpy": partial(program, "stock_mmodes", "cache", *WORKERS, **data),
+            **by_workers("LoadImage and numpy", "stock_mmodes", "cache", write_located(setup, size)),
         }
         yield Comparison(describe(size), "5x", contenders, 1, COUNTS[size], "clips")
 

@@ -2,7 +2,8 @@
 
 The recipe's schedule depends on its length, so runs of `LADDER` epochs are made in turn, until one reaches
 that Dice at the masks' own size. The time is that run's whole process, from start-up and an empty cache to
-the installed model. The UNet is charged for its training alone. No test split is scored.
+the installed model. The UNet is charged for its training alone. It starts from random weights, since
+MONAI has no others for it, and the recipe from ImageNet's. No test split is scored.
 """
 
 import json
