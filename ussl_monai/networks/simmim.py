@@ -19,7 +19,7 @@ class SimMIM(nn.Module):
     would pass for an acoustic shadow.
 
     Args:
-        cell: The side of a masked square, in pixels.
+        cell: The side of a masked square, in pixels; at most half the image's longer side.
         freeze_backbone: Keep the CNN's weights. Short pretraining can cost it more of ImageNet than it gains.
 
     Attributes:
@@ -48,7 +48,9 @@ class SimMIM(nn.Module):
         """A given `hidden` (B, 1, H, W) may cover any pixels."""
         token_grid(images)
         if hidden is None:
-            hidden = draw_mask(images, cell=self.cell, ratio=self.mask_ratio)
+            # One cell would hide the whole image, and batch norm's gradient overflows on a flat one.
+            cell = min(self.cell, max(images.shape[-2:]) // 2)
+            hidden = draw_mask(images, cell=cell, ratio=self.mask_ratio)
         else:
             hidden = checked_mask(hidden, images)
         masked = torch.where(hidden, self.encoder.mean, images)
