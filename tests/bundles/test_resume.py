@@ -63,6 +63,11 @@ class Mishap:
             time.sleep(120)
 
 
+def next_second():
+    """TensorBoard orders its files by the second. A user's next attempt never starts within the same one."""
+    time.sleep(1 - time.time() % 1)
+
+
 class Job:
     def __init__(self, request, folder, case):
         name, self.stage, data, settings = CASES[case]
@@ -76,9 +81,11 @@ class Job:
         self.settings["cache_dir"] = request.getfixturevalue("shared_cache")
 
     def run(self, **changes):
+        next_second()
         return run(self.bundle, self.stage, **self.settings | changes)
 
     def refusal(self, mishap="none 0", **changes):
+        next_second()
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("MISHAP", mishap)
             return refusal(self.bundle, self.stage, **self.settings | changes)

@@ -48,4 +48,5 @@ if __name__ == "__main__":
         torch.save(measure(shared=False), folder / "alone.pt")
     join_processes("cpu")
     torch.save(measure(shared=True), folder / f"{rank}.pt")
+    torch.distributed.barrier()
     torch.distributed.destroy_process_group()

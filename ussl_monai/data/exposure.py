@@ -26,6 +26,7 @@ class Sighting:
     """The cases that one run trained on, or chose its model by (`split` is `train` or `val`).
 
     Attributes:
+        clips, pixels: The cases' `digest` and `pixels`.
         outside: The weights came from another project, which may have its own patient 1.
     """
 
@@ -33,7 +34,12 @@ class Sighting:
     root: str
     patients: list[str]
     clips: list[str]
+    pixels: list[str]
     outside: bool = False
+
+    @property
+    def contents(self) -> set[str]:
+        return {*self.clips, *self.pixels}
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,8 @@ class Exposure:
                 split,
                 str(self.root.resolve()),
                 sorted({name for case in cases for name in (case.patient, case.alias) if name}),
-                sorted({content for case in cases for content in case.contents}),
+                sorted({case.digest for case in cases if case.digest}),
+                sorted({case.pixels for case in cases if case.pixels}),
             )
             for split, cases in cases_by_split.items()
         )
@@ -89,12 +96,12 @@ class Exposure:
         same or the two data sets have a clip in common.
         """
         relevant = [s for s in self.sightings if s.split == "train" or split != "val"]
-        clips = {clip for sighting in relevant for clip in sighting.clips}
+        clips = {clip for sighting in relevant for clip in sighting.contents}
         here = {content for case in splits.cases for content in case.contents}
         known: set[str | None] = set()
         doubtful: set[str | None] = set()
         for sighting in relevant:
-            same_data = sighting.root == str(self.root.resolve()) or here & set(sighting.clips)
+            same_data = sighting.root == str(self.root.resolve()) or here & sighting.contents
             same = same_data or not (split == "all" or sighting.outside)
             (known if same else doubtful).update(sighting.patients)
         known |= {c.patient for c in splits.cases if c.patient and (c.contents & clips or c.alias in known)}

@@ -39,5 +39,7 @@ def known_names(site_dir: Path) -> set[str]:
             stored = json.loads(file.read_text(encoding="utf-8"))
             names.update(stored.get("names", ()))
             for sighting in stored.get("sightings", ()):
-                names.update([sighting["root"], *sighting["patients"], *sighting["clips"]])
+                names.update(
+                    [sighting["root"], *sighting["patients"], *sighting["clips"], *sighting["pixels"]]
+                )
     return names

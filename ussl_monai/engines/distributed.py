@@ -46,7 +46,7 @@ def replicate(network: nn.Module) -> DistributedDataParallel:
     if next(network.parameters()).is_cuda:
         # Torch's own converter would drop the activations that timm builds into its batch norms.
         convert_sync_batchnorm(network)
-    return DistributedDataParallel(network, broadcast_buffers=False)
+    return DistributedDataParallel(network)
 
 
 class ShareStatistics:

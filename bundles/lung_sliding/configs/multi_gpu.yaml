@@ -20,4 +20,6 @@ train#trainer#loss_function:
   - _target_: ussl_monai.engines.distributed.join_processes
     device: "@device"
 finalize:
+  # A process that exits while its last exchange is being cleared away aborts, and takes the others with it.
+  - _target_: torch.distributed.barrier
   - _target_: torch.distributed.destroy_process_group
