@@ -1,4 +1,4 @@
-"""A cached M-mode as a picture for a page, plain or under its Grad-CAM map."""
+"""An M-mode as a picture, plain or under its Grad-CAM map."""
 
 import matplotlib
 import numpy as np
@@ -17,11 +17,16 @@ def read_mmode(clip: PreparedClip, segment: int) -> torch.Tensor:
     return torch.from_numpy(clip.read([clip.to_predict[segment]])["image"][0]).float()
 
 
-def draw_mmode(mmode: torch.Tensor, heat: NDArray[np.float32] | None = None) -> str:
-    """A data URI. Time runs to the right, and depth downward."""
-    colours = mmode[0, ..., None].expand(-1, -1, 3).numpy()
+def colour_mmode(mmode: NDArray, heat: NDArray[np.float32] | None = None) -> NDArray[np.uint8]:
+    """RGB (H, W, 3) from grey levels (H, W). Time runs to the right, and depth downward."""
+    colours = mmode[..., None].repeat(3, axis=2)
     if heat is not None:
         cover = OPACITY * heat[..., None]
         colours = (1 - cover) * colours + cover * 255 * matplotlib.colormaps["inferno"](heat)[..., :3]
-    picture = Image.fromarray(colours.clip(0, 255).astype(np.uint8))
+    return colours.clip(0, 255).astype(np.uint8)
+
+
+def draw_mmode(mmode: torch.Tensor, heat: NDArray[np.float32] | None = None) -> str:
+    """A data URI of an M-mode (1, H, W)."""
+    picture = Image.fromarray(colour_mmode(mmode[0].numpy(), heat))
     return picture_uri(picture.resize(SIZE, Image.Resampling.BICUBIC))

@@ -5,17 +5,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from imagecodecs import PNG, png_encode
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
 
-from ussl_monai.io.atomic import replacing
 from ussl_monai.mmode import Box
+from ussl_monai.reports.canvas import COLOURS, WHITE, Canvas
 
-# Okabe and Ito's palette, which survives colour blindness.
-COLOURS = ((230, 159, 0), (86, 180, 233), (0, 158, 115), (204, 121, 167), (240, 228, 66), (213, 94, 0))
-TILE, TILES_ACROSS, LINE_HEIGHT, OPACITY = 400, 3, 16, 0.35
-FONT = ImageFont.load_default(12)
+TILE, TILES_ACROSS, TEXT_SIZE, LINE_HEIGHT, OPACITY = 400, 3, 11, 16, 0.35
 
 
 def draw_overlay(
@@ -27,34 +22,27 @@ def draw_overlay(
     *,
     phantom: bool,
 ) -> None:
-    """Predicted `classes` (T, H, W) are tinted, and `truth` is outlined in white.
-
-    Drawn with OpenCV and Pillow: matplotlib would take longer than the segmentation.
-    """
+    """Predicted `classes` (T, H, W) are tinted, and `truth` is outlined in white."""
     tiles = {index: draw_tile(frame, classes[index], truth.get(index)) for index, frame in frames.items()}
     height, width = next(iter(tiles.values())).shape[:2]
     across = min(len(tiles), TILES_ACROSS)
     lines = [(f"Predicted: {name}", COLOURS[index % len(COLOURS)]) for index, name in enumerate(names)]
-    lines += [("Outline: the label", (255, 255, 255))] * bool(truth)
+    lines += [("Outline: the label", WHITE)] * bool(truth)
     lines += [
         ("Research software, not a medical device." + " Trained on phantoms." * phantom, (170, 170, 170))
     ]
 
     bottom = -(-len(tiles) // across) * (height + 2)
-    sheet = Image.new("RGB", (max(TILE, across * (width + 2)), bottom + LINE_HEIGHT * len(lines) + 4))
-    pen = ImageDraw.Draw(sheet)
+    sheet = Canvas(max(TILE, across * (width + 2)), bottom + LINE_HEIGHT * len(lines) + 4, grey=0)
     for place, (index, tile) in enumerate(tiles.items()):
         left, top = place % across * (width + 2), place // across * (height + 2)
-        sheet.paste(Image.fromarray(tile), (left, top))
+        sheet.paste(left, top, tile)
         if len(classes) > 1:
-            pen.text(
-                (left + 4, top + height - LINE_HEIGHT), f"Frame {index + 1} of {len(classes)}", font=FONT
-            )
+            number = f"Frame {index + 1} of {len(classes)}"
+            sheet.text(left + 4, top + max(0, height - LINE_HEIGHT), number, WHITE, size=TEXT_SIZE)
     for row, (text, colour) in enumerate(lines):
-        pen.text((4, bottom + row * LINE_HEIGHT), text, colour, font=FONT)
-    with replacing(file) as scratch:
-        # Pillow tries each filter on each row, and takes twice as long for a file of the same size.
-        scratch.write_bytes(png_encode(np.asarray(sheet), level=1, filter=PNG.FILTER.SUB))
+        sheet.text(4, bottom + row * LINE_HEIGHT, text, colour, size=TEXT_SIZE)
+    sheet.save(file)
 
 
 def draw_tile(
@@ -73,7 +61,7 @@ def draw_tile(
         tile[region] = (1 - OPACITY) * tile[region] + OPACITY * colour
     for _, region in _regions(truth, size):
         contours, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-        cv2.drawContours(tile, contours, -1, (255, 255, 255))
+        cv2.drawContours(tile, contours, -1, WHITE)
     if box:
         x0, y0, x1, y1 = (round(edge * scale) for edge in (box.x0, box.y0, box.x1, box.y1))
         cv2.rectangle(tile, (x0, y0), (x1, y1), COLOURS[1], 2)

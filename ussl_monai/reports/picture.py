@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from ussl_monai.data import Task
-from ussl_monai.io.atomic import replacing
 from ussl_monai.metrics import Verdict
+from ussl_monai.reports.canvas import BLACK, COLOURS, Canvas, Panel
+from ussl_monai.reports.mmode_picture import colour_mmode
+from ussl_monai.transforms import Source
 
-# From Okabe and Ito's palette, which survives colour blindness.
-LINE_COLOUR, COLUMN_COLOUR, OTHER_COLOUR = "#56B4E9", "#E69F00", "#999999"
+COLUMN_COLOUR, LINE_COLOUR = COLOURS[:2]
+OTHER_COLOUR, CAVEAT_COLOUR = (153, 153, 153), (85, 85, 85)
+SIZE, TOP, HEIGHT = (1260, 414), 87, 248
+# The left edge and width of each panel.
+FRAME, MMODE, HEAT, PROFILE = (50, 292), (394, 224), (670, 224), (946, 292)
 
 
 @dataclass(frozen=True)
@@ -34,33 +36,22 @@ class Explanation:
 
 
 def draw_explanation(file: Path, explanation: Explanation, task: Task, *, phantom: bool) -> None:
-    verdict = explanation.verdict
+    verdict, heat = explanation.verdict, explanation.heat
     segment, source = verdict.clip.usable[explanation.shown], verdict.clip.sources[explanation.shown]
-    figure = Figure(figsize=(14, 4.6), dpi=90)
-    grid = {"left": 0.04, "right": 0.985, "bottom": 0.19, "top": 0.79, "wspace": 0.2}
-    frame_axes, mmode_axes, heat_axes, profile_axes = figure.subplots(
-        1, 4, width_ratios=(1.3, 1, 1, 1.3), gridspec_kw=grid
-    )
+    canvas = Canvas(*SIZE, grey=255)
+    _draw_frame(canvas, source)
 
-    box = source.box
-    frame_axes.imshow(source.frame, cmap="gray", vmin=0, vmax=255)
-    corner, width, height = (box.x0 - 0.5, box.y0 - 0.5), box.x1 - box.x0, box.y1 - box.y0
-    frame_axes.add_patch(Rectangle(corner, width, height, fill=False, edgecolor=LINE_COLOUR, linewidth=1.5))
-    frame_axes.vlines(source.columns[0], source.rows.start, source.rows.stop - 1, COLUMN_COLOUR, linewidth=1)
-    frame_axes.set(title="Pleural line and column used", xlabel="Column")
-
-    extent = (segment.start_s, segment.end_s, source.rows.stop, source.rows.start)
-    for axes in (mmode_axes, heat_axes):
-        axes.imshow(explanation.mmode, cmap="gray", vmin=0, vmax=255, extent=extent, aspect="auto")
-        axes.set_xlabel("Time (s)")
-    heat = explanation.heat
-    heat_axes.imshow(heat, cmap="inferno", vmin=0, vmax=1, alpha=0.55 * heat, extent=extent, aspect="auto")
-    mmode_axes.set_title(f"M-mode at column {segment.column}")
     called = task.class_names[verdict.calls[explanation.shown]]
-    heat_axes.set_title(
-        f"Grad-CAM: {'evidence' if heat.any() else 'no local evidence'} for '{called}'", parse_math=False
-    )
-    _draw_profiles(profile_axes, explanation)
+    evidence = f"Grad-CAM: {'evidence' if heat.any() else 'no local evidence'} for '{called}'"
+    times, rows = (segment.start_s, segment.end_s), (source.rows.start, source.rows.stop)
+    for (left, width), title, cover in (
+        (MMODE, f"M-mode at column {segment.column}", None),
+        (HEAT, evidence, heat),
+    ):
+        panel = Panel(canvas, left, TOP, width, HEIGHT, times, rows)
+        panel.show(colour_mmode(explanation.mmode, cover))
+        panel.label(title, "Time (s)")
+    _draw_profiles(canvas, explanation)
 
     result = f"Prediction: {verdict.prediction(task.class_names)}. "
     result += f"Probability of {task.name}: {verdict.probability:.2f}"
@@ -69,32 +60,46 @@ def draw_explanation(file: Path, explanation: Explanation, task: Task, *, phanto
     caveat = "Research software, not a medical device."
     if phantom:
         caveat += " This model was trained on phantoms and has no clinical meaning."
-    name = verdict.clip.record.image.encode(errors="replace").decode()
-    figure.text(0.04, 0.94, name, fontsize=11, parse_math=False)
-    figure.text(0.04, 0.875, result, fontsize=13, weight="bold", parse_math=False)
-    figure.text(0.04, 0.02, caveat, fontsize=9, color="#555555")
-    with replacing(file) as scratch:
-        figure.savefig(scratch, pil_kwargs={"compress_level": 1})
+    canvas.text(FRAME[0], 10, verdict.clip.record.image, size=14)
+    canvas.text(FRAME[0], 32, result, size=18)
+    canvas.text(FRAME[0], SIZE[1] - 20, caveat, CAVEAT_COLOUR, size=12)
+    canvas.save(file)
 
 
-def _draw_profiles(axes: Axes, explanation: Explanation) -> None:
-    verdict, shown = explanation.verdict, explanation.shown
-    for index, (columns, probabilities) in enumerate(explanation.profiles):
-        colour, order = (LINE_COLOUR, 3) if index == shown else (OTHER_COLOUR, 2)
-        label = "segment shown" if index == shown else "other segments"
-        axes.plot(columns, probabilities, ".-", color=colour, zorder=order, label=label)
-    used = verdict.clip.sources[shown].columns[0], verdict.probabilities[shown]
-    axes.plot(*used, "o", color=COLUMN_COLOUR, zorder=4, label="column used")
-    axes.axhline(verdict.threshold, color="black", linestyle=":", linewidth=1, label="threshold")
-    axes.set(title="Probability along the pleural line", xlabel="Column", ylim=(-0.03, 1.03))
-    handles, labels = axes.get_legend_handles_labels()
-    distinct = dict(zip(labels, handles, strict=True))
-    axes.legend(
-        distinct.values(),
-        distinct.keys(),
-        fontsize=8,
-        ncols=2,
-        loc="upper center",
-        bbox_to_anchor=(0.5, -0.15),
-        frameon=False,
+def _draw_frame(canvas: Canvas, source: Source) -> None:
+    (left, room), (rows, columns), box = FRAME, source.frame.shape, source.box
+    scale = min(room / columns, HEIGHT / rows)
+    width, height = max(1, round(scale * columns)), max(1, round(scale * rows))
+    corner = left + (room - width) // 2, TOP + (HEIGHT - height) // 2
+    panel = Panel(canvas, *corner, width, height, (0, columns), (0, rows))
+    panel.show(source.frame)
+    panel.line(
+        [box.x0, box.x1, box.x1, box.x0, box.x0], [box.y0, box.y0, box.y1, box.y1, box.y0], LINE_COLOUR
     )
+    panel.line([source.columns[0] + 0.5] * 2, [source.rows.start, source.rows.stop], COLUMN_COLOUR)
+    panel.label("Pleural line and column used", "Column")
+
+
+def _draw_profiles(canvas: Canvas, explanation: Explanation) -> None:
+    verdict, shown, profiles = explanation.verdict, explanation.shown, explanation.profiles
+    every = np.concatenate([columns for columns, _ in profiles])
+    margin = max(1, 0.05 * np.ptp(every))
+    across = (every.min() - margin, every.max() + margin)
+    panel = Panel(canvas, PROFILE[0], TOP, PROFILE[1], HEIGHT, across, (1.03, -0.03))
+    panel.line(across, [verdict.threshold] * 2, BLACK)
+    # The segment shown comes last, and so lies on top.
+    for index in sorted(range(len(profiles)), key=lambda index: index == shown):
+        colour = LINE_COLOUR if index == shown else OTHER_COLOUR
+        panel.line(*profiles[index], colour)
+        panel.dots(*profiles[index], colour, 2)
+    panel.dots(verdict.clip.sources[shown].columns[:1], [verdict.probabilities[shown]], COLUMN_COLOUR, 4)
+    panel.label("Probability along the pleural line", "Column")
+
+    legend = [("\u25cf", COLUMN_COLOUR, "column used"), ("\u2014", BLACK, "threshold")]
+    legend += [("\u25cf", LINE_COLOUR, "segment shown"), ("\u25cf", OTHER_COLOUR, "other segments")][
+        : len(profiles)
+    ]
+    for place, (mark, colour, name) in enumerate(legend):
+        x, y = PROFILE[0] + 30 + 130 * (place // 2), TOP + HEIGHT + 42 + 16 * (place % 2)
+        canvas.text(x, y, mark, colour, size=12)
+        canvas.text(x + 18, y, name, size=12)

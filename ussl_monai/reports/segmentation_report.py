@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ussl_monai.metrics.segmentation import FrameScore, overlap_by_patient
+from ussl_monai.reports.canvas import COLOURS
 from ussl_monai.reports.charts import draw_histogram
-from ussl_monai.reports.overlay import COLOURS, draw_tile
+from ussl_monai.reports.overlay import draw_tile
 from ussl_monai.reports.page import picture_uri, write_page
 
 

@@ -3,38 +3,31 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import matplotlib
-from PIL import Image, ImageDraw, ImageFont
-
 from ussl_monai.apps.inspection.examine import BONE, Finding
-from ussl_monai.io.atomic import replacing
-from ussl_monai.reports.overlay import COLOURS, LINE_HEIGHT, TILE
+from ussl_monai.reports.canvas import COLOURS, WHITE, Canvas, Colour, font, one_line
+from ussl_monai.reports.overlay import LINE_HEIGHT, TILE
 
-ACROSS, PER_PAGE, GAP = 4, 16, 8
-WHITE, GREY, ORANGE = (255, 255, 255), (170, 170, 170), COLOURS[0]
-# Pillow's own font has no accents.
-FONT = ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", 12)
+ACROSS, PER_PAGE, GAP, TEXT_SIZE = 4, 16, 8, 12
+GREY, ORANGE = (170, 170, 170), COLOURS[0]
 KEY = "Box: the pleural line. Tint: the mask, in its fullest frame. Research software, not a medical device."
 
 
 def draw_page(file: Path, findings: Sequence[Finding]) -> None:
-    tiles = [(finding, Image.fromarray(finding.tile)) for finding in findings if finding.tile is not None]
+    tiles = [(finding, finding.tile) for finding in findings if finding.tile is not None]
     captions = 3 * LINE_HEIGHT + 2
-    width, height = TILE + GAP, captions + max(tile.height for _, tile in tiles) + GAP
+    width, height = TILE + GAP, captions + max(len(tile) for _, tile in tiles) + GAP
     bottom = -(-len(tiles) // ACROSS) * height + GAP
-    page = Image.new("RGB", (min(max(len(tiles), 2), ACROSS) * width + GAP, bottom + 24), (32, 32, 32))
-    pen = ImageDraw.Draw(page)
+    page = Canvas(min(max(len(tiles), 2), ACROSS) * width + GAP, bottom + 24, grey=32)
     for place, (finding, tile) in enumerate(tiles):
         left, top = GAP + place % ACROSS * width, GAP + place // ACROSS * height
-        page.paste(tile, (left, top + captions))
+        page.paste(left, top + captions, tile)
         for row, (text, colour) in enumerate(_captions(finding)):
-            pen.text((left, top + row * LINE_HEIGHT), _fit(text, keep_end=row == 0), colour, font=FONT)
-    pen.text((GAP, bottom), KEY, GREY, font=FONT)
-    with replacing(file) as scratch:
-        page.save(scratch, compress_level=1)
+            page.text(left, top + row * LINE_HEIGHT, _fit(text, keep_end=row == 0), colour, size=TEXT_SIZE)
+    page.text(GAP, bottom, KEY, GREY, size=TEXT_SIZE)
+    page.save(file)
 
 
-def _captions(finding: Finding) -> list[tuple[str, tuple[int, int, int]]]:
+def _captions(finding: Finding) -> list[tuple[str, Colour]]:
     case = finding.case
     facts = [f"{finding.seconds:.1f} s at {finding.fps:.3g} fps" if finding.seconds else None, case.label]
     verdicts = {BONE: finding.verdicts[BONE]} if case.mask and BONE in finding.verdicts else finding.verdicts
@@ -43,9 +36,9 @@ def _captions(finding: Finding) -> list[tuple[str, tuple[int, int, int]]]:
 
 
 def _fit(text: str, *, keep_end: bool) -> str:
-    text = shown = " ".join(text.encode(errors="replace").decode().split())
+    text = shown = one_line(text)
     length = min(len(text), TILE // 3)
-    while FONT.getlength(shown) > TILE:
+    while font(TEXT_SIZE).getlength(shown) > TILE:
         length -= 2
         shown = f"…{text[-length:]}" if keep_end else f"{text[:length]}…"
     return shown
