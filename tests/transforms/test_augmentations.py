@@ -84,6 +84,19 @@ def test_crop(name, prob, deepest):
     assert deepest - 0.03 < top.max() < (0.501 if name == "mmode" else 0.76)
 
 
+def test_crop_equals_scipys():
+    images = np.random.default_rng(0).uniform(0, 255, (20, 2, 21, 34))
+    step = ut.RandMModeCrop(prob=1, max_top=1).set_random_state(seed=0)
+    results = step(images)
+    for image, result, width, height, across, down in zip(images, results, *step.draws.values(), strict=True):
+        rows = (1 - height) * down * 21 + height * np.arange(0.5, 21) - 0.5
+        columns = (1 - width) * across * 34 + width * np.arange(0.5, 34) - 0.5
+        places = np.meshgrid([0, 1], rows, columns, indexing="ij")
+        np.testing.assert_allclose(
+            result, ndimage.map_coordinates(image, places, order=1, mode="nearest"), atol=0.01
+        )
+
+
 @pytest.mark.parametrize("name", ["mmode", "byol"])
 def test_only_the_fast_crop_always_keeps_a_shallow_line(name):
     line, images = torch.linspace(0.03, 0.6, N), ramps().expand(N, -1, -1, -1)
@@ -128,6 +141,22 @@ def test_noise_has_a_random_mean_and_sigma():
     assert_uniform(noise.mean(dim=1), -10, 10, slack=0.05)
     assert_uniform(noise.std(dim=1), 0, 25, slack=0.03)
     assert np.abs(np.corrcoef(noise[:50]) - np.eye(50)).max() < 0.1
+
+
+def test_noise_is_normal_and_new_in_each_pixel():
+    step = ut.RandNoise(prob=1, mean=(0, 0), sigma=(1, 1)).set_random_state(seed=0)
+    noise = (step(torch.full((3, 1, 333, 101), 128.0)) - 128).flatten()
+    assert stats.kstest(noise, "norm").pvalue > 0.01
+    assert 3.5 < noise.abs().max() < 4.4
+    for lag in (1, 2, 3, 4, 101, 333 * 101):
+        assert abs(np.corrcoef(noise[lag:], noise[:-lag])[0, 1]) < 0.015
+
+
+@pytest.mark.parametrize("step", [ut.RandBrightness, ut.RandContrast])
+def test_images_that_are_not_chosen_stay_exactly_as_they_are(step):
+    images, step = torch.rand(32, 1, 9, 7) * 255, step(prob=0.5).set_random_state(seed=0)
+    moved = (step(images) != images).flatten(1).any(dim=1)
+    assert np.flatnonzero(moved).tolist() == step.chosen.tolist()
 
 
 def test_speckle_multiplies():

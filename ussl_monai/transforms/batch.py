@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
@@ -20,7 +20,12 @@ class RandBatchTransform(RandomizableTransform):
 
     Each image draws for itself whether it changes, and by how much. After a call, `chosen` holds
     the indices of those that did and `draws` their parameters.
+
+    Attributes:
+        neutral: Draws that change nothing, for a step that costs less than picking its images out.
     """
+
+    neutral: ClassVar[dict[str, float]] = {}
 
     def __init__(self, prob: float) -> None:
         super().__init__(prob)
@@ -33,7 +38,7 @@ class RandBatchTransform(RandomizableTransform):
 
     @abstractmethod
     def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
-        """Change every image. Each draw has the shape (B, 1, 1, 1)."""
+        """Every image changed, leaving `images` as they are. Each draw has the shape (B, 1, 1, 1)."""
 
     def randomize(self, data: torch.Tensor) -> None:
         self.chosen = np.flatnonzero(self.R.random(len(data)) < self.prob)
@@ -50,20 +55,28 @@ class RandBatchTransform(RandomizableTransform):
         if randomize:
             self.randomize(batch)
         if self.chosen.size:
-
-            def per_image(values: NdarrayOrTensor) -> torch.Tensor:
-                return torch.as_tensor(values, dtype=torch.float32, device=batch.device).reshape(-1, 1, 1, 1)
-
-            chosen = torch.as_tensor(self.chosen, device=batch.device)
-            draws = {name: per_image(values) for name, values in self.draws.items()}
-            draws |= {name: per_image(values)[chosen] for name, values in known.items()}
-            # `index_select` copies whole images, where indexing goes pixel by pixel.
-            changed = self.apply(batch.index_select(0, chosen), draws)
-            whole = changed if len(chosen) == len(batch) else batch.index_copy(0, chosen, changed)
-            images = whole.reshape(images.shape)
+            images = self._change(batch, known).reshape(images.shape)
         if isinstance(img, MetaTensor):
             return MetaTensor(images, meta=dict(img.meta), applied_operations=list(img.applied_operations))
         return images
+
+    def _change(self, batch: torch.Tensor, known: dict[str, NdarrayOrTensor]) -> torch.Tensor:
+        chosen, draws = self.chosen, self.draws
+        if self.neutral:
+            chosen, draws = np.arange(len(batch)), {}
+            for name, value in self.neutral.items():
+                draws[name] = np.full(len(batch), value)
+                draws[name][self.chosen] = self.draws[name]
+        facts = {name: convert_to_tensor(values).reshape(-1)[chosen] for name, values in known.items()}
+        values = {
+            name: _send(each, batch, torch.float32).view(-1, 1, 1, 1)
+            for name, each in (draws | facts).items()
+        }
+        if len(chosen) == len(batch):
+            return self.apply(batch, values)
+        # `index_select` copies whole images, where indexing goes pixel by pixel.
+        indices = _send(chosen, batch)
+        return batch.index_copy(0, indices, self.apply(batch.index_select(0, indices), values))
 
 
 class RandEitherOrder(RandBatchTransform):
@@ -87,11 +100,16 @@ class RandEitherOrder(RandBatchTransform):
     def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
         for transform, seed in zip(self.transforms, self.seeds, strict=True):
             transform.set_random_state(seed=int(seed))
-        backwards = self.draws["backwards"]
+        backwards, changed = self.draws["backwards"], torch.empty_like(images)
         for group, order in ((~backwards, self.transforms), (backwards, self.transforms[::-1])):
-            indices = torch.as_tensor(np.flatnonzero(group), device=images.device)
+            indices = _send(np.flatnonzero(group), images)
             part = images.index_select(0, indices)
             for transform in order:
                 part = transform(part)
-            images.index_copy_(0, indices, part)
-        return images
+            changed.index_copy_(0, indices, part)
+        return changed
+
+
+def _send(values: NdarrayOrTensor, images: torch.Tensor, dtype: torch.dtype | None = None) -> torch.Tensor:
+    """To the device of `images`. A blocking copy would wait for all the work that a GPU has queued."""
+    return torch.as_tensor(values, dtype=dtype).to(images.device, non_blocking=images.is_cuda)

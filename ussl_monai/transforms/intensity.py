@@ -4,11 +4,19 @@ Images run from 0 to `white` and results are clipped to that range. Amounts are 
 units, and the defaults suit 0 to 255.
 """
 
+import functools
 from collections.abc import Sequence
+from typing import ClassVar
 
 import torch
 
 from ussl_monai.transforms.batch import Draws, RandBatchTransform
+
+
+@functools.cache
+def _normal_quantiles(device: torch.device) -> torch.Tensor:
+    """One for each value of 16 bits. They reach 4.3 standard deviations."""
+    return torch.special.ndtri(torch.arange(0.5, 2**16, dtype=torch.float64) / 2**16).float().to(device)
 
 
 class _RandIntensity(RandBatchTransform):
@@ -24,8 +32,13 @@ class _RandIntensity(RandBatchTransform):
         return {name: self.R.uniform(low, high, count) for name, (low, high) in self.ranges.items()}
 
     def _noise_like(self, images: torch.Tensor) -> torch.Tensor:
-        generator = torch.Generator(images.device).manual_seed(self.noise_seed)
-        return torch.randn(images.shape, generator=generator, device=images.device)
+        """Standard normal. Four values from each draw of 64 bits take a third of `randn`'s time on a CPU."""
+        generator, count = torch.Generator(images.device).manual_seed(self.noise_seed), images.numel()
+        bits = images.new_empty(-(-count // 4), dtype=torch.int64).random_(
+            -(2**63), None, generator=generator
+        )
+        picks = bits.view(torch.uint16)[:count].int()
+        return _normal_quantiles(images.device).index_select(0, picks).view(images.shape)
 
 
 class RandNoise(_RandIntensity):
@@ -59,6 +72,8 @@ class RandSpeckle(_RandIntensity):
 class RandBrightness(_RandIntensity):
     """Multiply by a factor (step 6)."""
 
+    neutral: ClassVar = {"factor": 1.0}
+
     def __init__(
         self, *, prob: float = 0.8, factor: Sequence[float] = (0.6, 1.4), white: float = 255
     ) -> None:
@@ -71,14 +86,16 @@ class RandBrightness(_RandIntensity):
 class RandContrast(_RandIntensity):
     """Scale each pixel's distance from its image's mean (step 7)."""
 
+    neutral: ClassVar = {"factor": 1.0}
+
     def __init__(
         self, *, prob: float = 0.8, factor: Sequence[float] = (0.6, 1.4), white: float = 255
     ) -> None:
         super().__init__(prob, white, factor=factor)
 
     def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
-        mean = images.mean(dim=(1, 2, 3), keepdim=True)
-        return (images - mean).mul_(draws["factor"]).add_(mean).clamp_(0, self.white)
+        shift = images.mean(dim=(1, 2, 3), keepdim=True) * (1 - draws["factor"])
+        return (images * draws["factor"]).add_(shift).clamp_(0, self.white)
 
 
 class RandBrightnessShift(_RandIntensity):

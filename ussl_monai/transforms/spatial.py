@@ -56,12 +56,25 @@ class RandMModeCrop(RandBatchTransform):
         top = shallowest.lerp(deepest, draws["down"])
         left = (1 - width) * draws["across"]
 
-        rows, columns = ((torch.arange(n, device=images.device) + 0.5) / n for n in images.shape[-2:])
-        x = 2 * (left + width * columns) - 1  # (B, 1, 1, W)
-        y = 2 * (top + height * rows[:, None]) - 1  # (B, 1, H, 1)
-        # Interleaves x and y several times faster than `stack`.
-        grid = torch.view_as_real(torch.complex(x, y))[:, 0]
-        return functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+        # One axis after the other is `grid_sample`'s result in a third of its time.
+        *rows, share = _neighbours(top, height, images.shape[2])
+        planes = torch.arange(images.shape[:2].numel(), device=images.device).view(*images.shape[:2], 1, 1)
+        pairs = torch.stack(rows, dim=-1) + images.shape[2] * planes[..., None]  # (B, C, 1, H, 2)
+        weights = torch.stack([1 - share, share], dim=-1).expand(pairs.shape)
+        images = functional.embedding_bag(
+            pairs.view(-1, 2), images.flatten(0, 2), per_sample_weights=weights.reshape(-1, 2), mode="sum"
+        ).view(images.shape)
+        *columns, share = _neighbours(left, width, images.shape[3])
+        before, after = (images.gather(3, index.expand(images.shape)) for index in columns)
+        return before.lerp_(after, share)
+
+
+def _neighbours(start: torch.Tensor, length: torch.Tensor, size: int) -> tuple[torch.Tensor, ...]:
+    """At `size` even steps over a share of an axis: the two nearest pixels, and the second's weight."""
+    steps = torch.arange(0.5, size, device=start.device)
+    places = (start * size - 0.5 + length * steps).clamp_(0, size - 1)  # (B, 1, 1, size)
+    first = places.long()
+    return first, (first + 1).clamp_(max=size - 1), places - first
 
 
 class RandHorizontalFlip(RandBatchTransform):
@@ -94,22 +107,21 @@ class RandBlur(RandBatchTransform):
         return {"sigma": self.R.uniform(self.sigma[0], self.sigma[1], count)}
 
     def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
-        # Images become channels, so that one grouped convolution gives each its own kernel.
-        planes = images.flatten(0, 1)[None]
-        sigma = draws["sigma"].reshape(-1, 1).repeat_interleave(images.shape[1], dim=0)
-        for taps, along_rows in zip(self.kernel, (True, False), strict=True):
+        for taps, axis in zip(self.kernel, (2, 3), strict=True):
             if taps == 1:
                 continue
             before, after = (taps - 1) // 2, taps // 2
             offsets = torch.arange(-before, after + 1, device=images.device)
-            weights = torch.softmax(-0.5 * (offsets / sigma) ** 2, dim=1)
+            weights = torch.softmax(-0.5 * (offsets / draws["sigma"]) ** 2, dim=3)
             # Denormal weights, far out on a narrow Gaussian, slow a CPU several times over.
-            weights = functional.hardshrink(weights, 1e-9)
-            padding = (0, 0, before, after) if along_rows else (before, after, 0, 0)
-            shape = (-1, 1, taps, 1) if along_rows else (-1, 1, 1, taps)
-            planes = functional.pad(planes, padding, mode="reflect")
-            planes = functional.conv2d(planes, weights.reshape(shape), groups=len(weights))
-        return planes.reshape(images.shape)
+            first, *others = functional.hardshrink(weights, 1e-9).split(1, dim=3)
+            padding = (0, 0, before, after) if axis == 2 else (before, after, 0, 0)
+            padded, size = functional.pad(images, padding, mode="reflect"), images.shape[axis]
+            # A grouped convolution would be compiled anew for each number of images.
+            images = padded.narrow(axis, 0, size) * first
+            for shift, weight in enumerate(others, 1):
+                images.addcmul_(padded.narrow(axis, shift, size), weight)
+        return images
 
 
 class RandWarp(RandBatchTransform):
