@@ -6,6 +6,7 @@ on the clip's size or gain. No cue needs motion, because the line must be found 
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -105,15 +106,18 @@ _LINE_KERNELS = [_line_kernel(slope) for slope in SLOPES]
 def _along_lines(contrast: np.ndarray) -> np.ndarray:
     """The mean along the best of the short lines through each point, where it is positive."""
     means = [cv2.filter2D(contrast, -1, kernel, borderType=cv2.BORDER_CONSTANT) for kernel in _LINE_KERNELS]
-    return np.maximum(np.max(means, axis=0), 0)
+    return np.maximum(reduce(cv2.max, means), 0)
 
 
 def _below(values: np.ndarray, weight: np.ndarray, start: int, stop: int) -> np.ndarray:
     """The weighted mean of the rows from `start` to `stop` beneath each point."""
-    sums = np.pad(np.cumsum([values * weight, weight], axis=1), ((0, 0), (1, stop), (0, 0)))
-    sums[:, -stop:] = sums[:, -stop - 1, None]
-    total, count = sums[:, stop : stop + len(values)] - sums[:, start : start + len(values)]
-    return total / np.maximum(count, 1)
+    total, count = (
+        cv2.boxFilter(each[start:], -1, (1, stop - start), None, (0, 0), False, cv2.BORDER_CONSTANT)
+        for each in (values * weight, weight)
+    )
+    means = np.zeros_like(values)
+    means[: len(total)] = total / np.maximum(count, 1)
+    return means
 
 
 def _blur(image: np.ndarray, rows: float, columns: float) -> np.ndarray:

@@ -42,6 +42,8 @@ def _tissue_pixels(frames: np.ndarray, beam: np.ndarray) -> np.ndarray:
     """The greys (T, N) of a grid of pixels in the beam, or on the whole screen if it shows no beam."""
     region = beam if beam.any() else np.ones_like(beam)
     step = max(1, math.isqrt(np.count_nonzero(region) // PIXELS))
-    pixels = frames[:, ::step, ::step][:, region[::step, ::step]]
+    # Indexing would leave time as the fastest axis, and make each later step slow.
+    grid = frames[:, ::step, ::step].reshape(len(frames), -1)
+    pixels = grid.compress(region[::step, ::step].ravel(), axis=1)
     lit = pixels.max(axis=0) > DARK
-    return np.ascontiguousarray(pixels[:, lit] if lit.any() else pixels)
+    return pixels.compress(lit, axis=1) if lit.any() else pixels

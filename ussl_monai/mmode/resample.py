@@ -1,8 +1,10 @@
 """Columns of a cine loop as M-mode images."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.sparse import csr_array
 
 
 def resize(image: NDArray, rows: int, columns: int) -> NDArray:
@@ -26,5 +28,7 @@ def cut_mmodes(
     rows, length = size
     # Picking columns by an index array leaves them in this order in memory, so nothing is copied.
     by_depth = resize(strips.transpose(2, 0, 1).reshape(-1, depth), count * frames, rows)
-    traces = by_depth.reshape(count, frames, rows).astype(np.float32).transpose(0, 2, 1)
-    return np.rint(traces @ _time_weights(times_s, length)).astype(np.uint8)
+    traces = by_depth.reshape(count, frames, rows).transpose(1, 0, 2).astype(np.float32, order="C")
+    # A dense product would wake BLAS's threads, which then spin on the cores that decode the next clips.
+    resampled = csr_array(_time_weights(times_s, length).T) @ traces.reshape(frames, -1)
+    return cv2.transpose(cv2.convertScaleAbs(resampled)).reshape(count, rows, length)
