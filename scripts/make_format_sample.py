@@ -29,7 +29,9 @@ from ussl_monai.phantom import write_lung_dataset
 NETWORK = {"backbone": "test_efficientnet.r160_in1k", "width": 8, "layers": 1, "heads": 2, "bridge": 8}
 NETWORK |= {"decoder_channels": [8, 8, 4], "grid": [2, 2]}
 BONE = {"recipe": "fast", "recipes#fast#epoch_size": 16, "sizes#fast": NETWORK, "image_size": [32, 32]}
-STOPPED = BONE | {"epochs": 4, "seed": 1, "recipes#fast#select_after": 0}
+# Only the decoder learns from labels, so that the copies of the backbone compress to one.
+TRAINED = BONE | {"parameters#model": "$@network.decoder"}
+STOPPED = TRAINED | {"epochs": 4, "seed": 1, "recipes#fast#select_after": 0}
 
 
 def run(bundle: Path, stage: str, data: Path, **settings: object) -> None:
@@ -55,7 +57,7 @@ def make_bone(root: Path) -> torch.nn.Module:
     """A pretrained and trained bundle, with another training run stopped after its second epoch."""
     data, bundle = write_squares(root / "squares"), copy_bundle("bone_segmentation", root / "bone")
     run(bundle, "pretrain", data, init="random", epochs=1, **BONE)
-    run(bundle, "train", data, epochs=10, learning_rate=0.01, **BONE)
+    run(bundle, "train", data, epochs=10, learning_rate=0.01, **TRAINED)
     shutil.rmtree(bundle / "runs")
 
     reseed = Reseed.__call__

@@ -9,6 +9,7 @@ from .manifest import Record, read_manifest
 from .mask_task import MaskTask
 from .mmodes import LabelledDataset, PairDataset, PreparedClip
 from .prepare import Prepared
+from .shared import SharePasses
 from .splits import Assignment, Splits
 from .task import Task
 from .whole import ReadAhead, WholeDataset
@@ -28,6 +29,7 @@ __all__ = [
     "PreparedSweep",
     "ReadAhead",
     "Record",
+    "SharePasses",
     "Splits",
     "Task",
     "WholeDataset",

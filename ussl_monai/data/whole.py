@@ -1,8 +1,6 @@
 """Whole inputs, uncached, for inference."""
 
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 import torch
@@ -43,27 +41,18 @@ class WholeDataset(Dataset):
 
 
 class ReadAhead:
-    """A data set's samples one by one, while threads prepare the next few.
+    """A data set's samples one by one, while threads prepare the next few."""
 
-    Args:
-        burst: Gather this many before handing any on, so that the threads are idle while they are used.
-            A small network's many short steps would each wait for the interpreter's lock.
-    """
-
-    def __init__(self, dataset: WholeDataset, burst: int = 1) -> None:
+    def __init__(self, dataset: WholeDataset) -> None:
         self.dataset = dataset
-        self.burst = burst
 
     def __len__(self) -> int:
         return len(self.dataset)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        samples = map_ahead(
+        return map_ahead(
             self.dataset.__getitem__,
             range(len(self)),
             size=lambda index: self.dataset.data[index].decoded_bytes(),
             threads=torch.get_num_threads(),
         )
-        while gathered := deque(islice(samples, self.burst)):
-            while gathered:
-                yield gathered.popleft()

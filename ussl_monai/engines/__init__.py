@@ -1,6 +1,6 @@
 """What the bundles' configs add to MONAI's Ignite engines: checks, batches, handlers and results."""
 
-from ussl_monai.engines.batches import PrepareFrames, PrepareMModes, PrepareSweep
+from ussl_monai.engines.batches import PrepareClip, PrepareFrames, PrepareMModes, PrepareSweep
 from ussl_monai.engines.device import best_device, keep_freed_memory, mixed_precision, place
 from ussl_monai.engines.evaluation import held_out_cases, load_trained
 from ussl_monai.engines.federated import Rounds, install_global, site_validator
@@ -29,6 +29,7 @@ __all__ = [
     "MaskWriter",
     "OverlapWriter",
     "PairMonitor",
+    "PrepareClip",
     "PrepareFrames",
     "PrepareMModes",
     "PrepareSweep",

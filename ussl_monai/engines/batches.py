@@ -32,6 +32,15 @@ class PrepareMModes(PrepareBatch):
         return images, None if labels is None else labels.to(device, non_blocking=non_blocking)
 
 
+class PrepareClip(PrepareBatch):
+    """Gives a whole clip's M-modes as float32, and tells `ChunkedInferer` of any pass that it shares."""
+
+    def __call__(  # type: ignore[override]
+        self, batchdata: Batch, device: str | torch.device | None = None, non_blocking: bool = False
+    ) -> tuple[torch.Tensor, None, tuple[()], Batch]:
+        return batchdata["image"].to(device).float(), None, (), {"share": batchdata.get("share")}
+
+
 class PrepareFrames(PrepareBatch):
     """Gives frames (B, 1, H, W) as float32, and their target.
 
@@ -64,5 +73,5 @@ class PrepareSweep(PrepareBatch):
     def __call__(  # type: ignore[override]
         self, batchdata: Batch, device: str | torch.device | None = None, non_blocking: bool = False
     ) -> tuple[torch.Tensor, None, tuple[()], Batch]:
-        source = {"original": batchdata["clip"].original, "still": batchdata.get("still")}
+        source = {"original": batchdata["clip"].original, "share": batchdata.get("share")}
         return batchdata["image"], None, (), source
