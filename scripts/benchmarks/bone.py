@@ -4,28 +4,15 @@ from functools import cache
 from pathlib import Path
 
 import torch
-from ignite.engine import Engine, Events
 from monai.engines import SupervisedEvaluator
 
 from benchmarks.harness import Measure, Setup
-from benchmarks.stages import KEEP_MEMORY, STOPWATCH, run_stage, timed
-from benchmarks.stopwatch import Stopwatch
+from benchmarks.stages import KEEP_MEMORY, STOPWATCH, run_stage, step_watch, timed
 from ussl_monai.apps.bundles import copy_bundle
 from ussl_monai.phantom import simulate_wrist, write_wrist_dataset
 from ussl_monai.phantom.dicom import write_dicom
 
 FRAMES = {"small": 24, "large": 96}
-
-
-class StepWatch(Stopwatch):
-    """Times the `steps` that follow the first `warm_up`."""
-
-    def __init__(self, warm_up: int, steps: int) -> None:
-        self.first, self.last = warm_up, warm_up + steps
-
-    def attach(self, engine: Engine) -> None:
-        engine.add_event_handler(Events.ITERATION_COMPLETED(once=self.first), self.start)
-        engine.add_event_handler(Events.ITERATION_COMPLETED(once=self.last), self.stop)
 
 
 @cache
@@ -46,13 +33,15 @@ def write_sweep(setup: Setup, size: str) -> Path:
     return file
 
 
-def train_steps(setup: Setup, stage: str, recipe: str, *, batch: int, warm_up: int, steps: int) -> Measure:
+def train_steps(
+    setup: Setup, stage: str, recipe: str, *, batch: int, warm_up: int, steps: int, **settings: object
+) -> Measure:
     """The time for `steps` of `pretrain` or `train` from random weights, which leave their model behind."""
     overlay = {
-        "+train#handlers": [{"_target_": f"{__name__}.StepWatch", "warm_up": warm_up, "steps": steps}],
+        "+train#handlers": [step_watch(warm_up, steps)],
         f"recipes#{recipe}#epoch_size": batch * (warm_up + steps),
     }
-    settings = {"recipe": recipe, "init": "random", "epochs": 1, "batch_size": batch}
+    settings |= {"recipe": recipe, "init": "random", "epochs": 1, "batch_size": batch}
     bundle = _bundle(setup, recipe)
     return timed(run_stage(setup, bundle, stage, overlay, dataset_dir=_labelled(setup), **settings))
 

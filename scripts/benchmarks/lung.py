@@ -28,18 +28,18 @@ class Epoch:
     segments as are timed in training.
     """
 
-    def __init__(self, setup: Setup, mode: str, size: str) -> None:
+    def __init__(self, setup: Setup, mode: str, size: str, *, steps: int | None = None) -> None:
         self.setup, self.mode, self.batch = setup, mode, BATCHES[size]
-        self.timed = self.batch * (2 if setup.device == "cpu" else 40)
+        self.timed = self.batch * (steps or (2 if setup.device == "cpu" else 40))
         self.train, self.val = self.batch + self.timed, 0 if mode == "pretrain" else self.timed // 4
         self.data = write_folder(setup, "small", ["train"] * self.train + ["val"] * self.val, bounds=True)
         self.cache = setup.scratch / "lung_cache"
 
-    def ours(self, **settings: object) -> Measure:
+    def ours(self, watch: object = STOPWATCH, **settings: object) -> Measure:
         stage = "pretrain" if self.mode == "pretrain" else "train"
         settings |= {"init": "random", "epochs": 1, "batch_size": self.batch, "cache_dir": self.cache}
         settings |= {"reserve": False} if stage == "pretrain" else {"mode": self.mode}
-        overlay = {"+train#handlers": [STOPWATCH]}
+        overlay = {"+train#handlers": [watch]}
         return timed(run_stage(self.setup, new_bundle(self.setup), stage, overlay, **self.data, **settings))
 
     def against(self, peers: Mapping[str, str], target: str) -> Comparison:

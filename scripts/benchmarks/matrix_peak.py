@@ -1,4 +1,7 @@
-"""The most float32 operations a second that the cores reach in a large matrix product, by each library."""
+"""How long some float32 operations would take at the rate of a library's best large matrix product."""
+
+import argparse
+from functools import partial
 
 import torch
 from torch.nn import functional
@@ -7,17 +10,20 @@ from benchmarks.stopwatch import report, seconds_for
 from ussl_monai.engines.device import keep_freed_memory
 
 SIDE, TRIES = 2048, 12
+PRODUCTS = {"torch.mm": lambda matrix: partial(torch.mm, matrix, matrix.clone())}
+if torch.backends.mkldnn.is_available():
+    PRODUCTS["oneDNN"] = lambda matrix: partial(functional.linear, matrix.to_mkldnn(), matrix.to_mkldnn())
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", choices=PRODUCTS)
+    parser.add_argument("--flops", type=float, required=True)
+    args = parser.parse_args()
     keep_freed_memory()
-    left, right, out = torch.randn(3, SIDE, SIDE)
-    products = {"torch.mm": lambda: torch.mm(left, right, out=out)}
-    if torch.backends.mkldnn.is_available():
-        operands = left.to_mkldnn(), right.to_mkldnn()
-        products["oneDNN"] = lambda: functional.linear(*operands)
-    best = {name: min(seconds_for(product) for _ in range(TRIES)) for name, product in products.items()}
-    report(**{name: 2 * SIDE**3 / seconds for name, seconds in best.items()})
+    product = PRODUCTS[args.library](torch.randn(SIDE, SIDE))
+    peak = 2 * SIDE**3 / min(seconds_for(product) for _ in range(TRIES))
+    report(seconds=args.flops / peak, note=f"{peak / 1e9:.0f} GFLOP/s")
 
 
 if __name__ == "__main__":

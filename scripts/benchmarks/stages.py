@@ -25,6 +25,10 @@ def run_stage(
     return python("-m", "monai.bundle", "run", **settings)
 
 
+def step_watch(warm_up: int, steps: int) -> dict[str, object]:
+    return {"_target_": "benchmarks.stopwatch.StepWatch", "warm_up": warm_up, "steps": steps}
+
+
 def by_workers(name: str, *arguments: object, **options: object) -> dict[str, Callable[[], Measure]]:
     """A peer's `program` as one contender for each number of loader workers."""
     return {f"{name}, {n} workers": partial(program, *arguments, workers=n, **options) for n in WORKERS}

@@ -44,6 +44,17 @@ class Stopwatch:
         report(seconds=now() - self.started)
 
 
+class StepWatch(Stopwatch):
+    """Times the `steps` that follow the first `warm_up`."""
+
+    def __init__(self, warm_up: int, steps: int) -> None:
+        self.first, self.last = warm_up, warm_up + steps
+
+    def attach(self, engine: Engine) -> None:
+        engine.add_event_handler(Events.ITERATION_COMPLETED(once=self.first), self.start)
+        engine.add_event_handler(Events.ITERATION_COMPLETED(once=self.last), self.stop)
+
+
 class LeaveAtFirstStep:
     """Reports when the first batch is ready, and ends the process."""
 

@@ -34,9 +34,8 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
         yield Comparison(
             describe(size), "5x; 10x as fast as it plays", contenders, 1, count, "clips", verdict
         )
-        if size == "large":
-            drawing = {OURS: partial(_ours, setup, bundle, data, pictures=True)}
-            yield Comparison("The same, with a picture of each", "", drawing, 1, count, "clips", verdict)
+        drawing = {OURS: partial(_ours, setup, bundle, data, pictures=True)}
+        yield Comparison("The same, with a picture of each", "", drawing, 1, count, "clips", verdict)
 
 
 def _ours(setup: Setup, bundle: Path, data: dict[str, Path], *, pictures: bool) -> Measure:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from benchmarks.bone import FRAMES, segment, train_steps, write_sweep
-from benchmarks.harness import OURS, Comparison, Measure, Setup, program, python
+from benchmarks.harness import OURS, Comparison, Measure, Setup, program
+from benchmarks.matrix_peak import PRODUCTS
 from benchmarks.plain_transunet import count_flops
 from benchmarks.table import ratio
 
@@ -18,7 +19,6 @@ INFERENCE_BATCH = 8
 
 def comparisons(setup: Setup) -> Iterator[Comparison]:
     on_cpu, batch = setup.device == "cpu", BATCHES[setup.sizes[-1]]
-    peaks = python("-m", "benchmarks.matrix_peak").report if on_cpu else {}
     target = "70% of the peak; 1x" if on_cpu else "2x plain PyTorch"
     # The second step is the first with the optimiser's state in memory, and still grows the heap.
     warm_up, steps = (2, 1) if on_cpu else (10, 50)
@@ -27,8 +27,11 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
         first = 1 if work == "inference" else warm_up
         options = {"batch_size": batch, "warm_up": first, "steps": steps, "device": setup.device}
         plain = partial(program, "plain_transunet", work, **options)
-        contenders = {OURS: ours, PLAIN: plain} | ({} if on_cpu else {MIXED: partial(plain, "--amp")})
-        verdict = partial(_of_peak, batch * steps * count_flops(work), peaks) if on_cpu else _of_each
+        flops = batch * steps * count_flops(work)
+        # The peaks take their turn in each round, since a shared machine's speed drifts.
+        peaks = {f"At {name}'s peak": partial(program, "matrix_peak", name, flops=flops) for name in PRODUCTS}
+        contenders = {OURS: ours} | (peaks if on_cpu else {MIXED: partial(plain, "--amp")}) | {PLAIN: plain}
+        verdict = partial(_of_peak, flops) if on_cpu else _of_each
         return Comparison(
             f"{name}, batches of {batch}", target, contenders, 1, batch * steps, "images", verdict
         )
@@ -41,10 +44,14 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
     yield compare("Inference", "inference", ours, INFERENCE_BATCH, FRAMES[size] // INFERENCE_BATCH)
 
 
-def _of_peak(flops: float, peaks: Mapping[str, float], measures: Mapping[str, Measure]) -> str:
-    rate = flops / measures[OURS].seconds
-    shares = (f"{rate / peak:.0%} of {name}'s {peak / 1e9:.0f}" for name, peak in peaks.items())
-    return f"{rate / 1e9:.0f} GFLOP/s: {', '.join(shares)}; {ratio(measures)}"
+def _of_peak(flops: float, measures: Mapping[str, Measure]) -> str:
+    ours, *peaks, plain = measures.values()
+    shares = (
+        f"{peak.seconds / ours.seconds:.0%} of {name}'s" for name, peak in zip(PRODUCTS, peaks, strict=True)
+    )
+    return (
+        f"{flops / ours.seconds / 1e9:.0f} GFLOP/s: {', '.join(shares)}; {ratio({OURS: ours, PLAIN: plain})}"
+    )
 
 
 def _of_each(measures: Mapping[str, Measure]) -> str:
