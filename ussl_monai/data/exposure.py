@@ -1,6 +1,5 @@
 """Which patients a set of weights has seen. The record stays on the site, apart from the weights."""
 
-import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from ussl_monai.data.splits import Splits
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import replacing, write_json
 from ussl_monai.io.digest import digest_file
+from ussl_monai.io.versioned import read_versioned
 
 FORMAT_VERSION = 1
 
@@ -60,9 +60,7 @@ class Exposure:
         ]
         for file in (*near, _signpost(name)):
             if file.exists():
-                stored = json.loads(file.read_text(encoding="utf-8"))
-                if stored["format_version"] != FORMAT_VERSION:
-                    raise InputError(f"{file} was written by a newer ussl_monai. Upgrade the package.")
+                stored = read_versioned(file, FORMAT_VERSION)
                 sightings = (Sighting(**sighting) for sighting in stored["sightings"])
                 return cls(root, tuple(s if file in near else replace(s, outside=True) for s in sightings))
         logger.warning("There is no record here of whom %s has seen, so a leak cannot be caught.", weights)

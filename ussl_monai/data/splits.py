@@ -1,6 +1,5 @@
 """Patient-wise splits that stay the same from run to run."""
 
-import json
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +16,7 @@ from ussl_monai.data.manifest import Record
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest
+from ussl_monai.io.versioned import read_versioned
 
 FORMAT_VERSION = 1
 SHARES = {"train": 0.70, "val": 0.15, "test": 0.15}
@@ -86,10 +86,8 @@ class Assignment:
         return Splits(tuple(self._known(cases)))
 
     def _load(self) -> None:
-        empty: dict[str, Any] = {"format_version": FORMAT_VERSION, "patients": {}, "marks": {}}
-        stored = json.loads(self.file.read_text(encoding="utf-8")) if self.file.exists() else empty
-        if stored["format_version"] != FORMAT_VERSION:
-            raise InputError(f"{self.file} was written by a newer ussl_monai. Upgrade the package.")
+        empty: dict[str, Any] = {"patients": {}, "marks": {}}
+        stored = read_versioned(self.file, FORMAT_VERSION) if self.file.exists() else empty
         self.patients: dict[str, str] = stored["patients"]
         self.marks: dict[str, str] = stored["marks"]
 

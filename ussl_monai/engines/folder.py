@@ -15,6 +15,7 @@ from ussl_monai.engines.preflight import flag
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import remove_scratch, write_json
 from ussl_monai.io.digest import digest, digest_file
+from ussl_monai.io.versioned import read_versioned
 
 FORMAT_VERSION = 1
 IDENTITY, STATE, RECORD = "identity.json", "state.pt", "run.json"
@@ -145,7 +146,5 @@ def _objections(folder: Path, identity: Identity | None) -> list[str]:
         return []
     if not (folder / IDENTITY).exists():
         return ["it has another stage's results"] if identity else []
-    stored = json.loads((folder / IDENTITY).read_text(encoding="utf-8"))
-    if stored["format_version"] != FORMAT_VERSION:
-        raise InputError(f"{folder} was written by a newer ussl_monai. Upgrade the package.")
+    stored = read_versioned(folder / IDENTITY, FORMAT_VERSION)
     return identity.differences(stored) if identity else [f"it is a {stored['stage']} run"]

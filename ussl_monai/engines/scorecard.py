@@ -13,7 +13,8 @@ from ussl_monai.data.names import note_names
 from ussl_monai.engines.run import Run
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest
-from ussl_monai.io.errors import Refusal, reading
+from ussl_monai.io.errors import reading
+from ussl_monai.io.versioned import read_versioned
 from ussl_monai.metrics.breakdown import NO_SITE
 from ussl_monai.reports.scope import Scope
 
@@ -67,9 +68,7 @@ class Scorecard:
     @classmethod
     def read(cls, file: Path) -> Self:
         with reading(file):
-            stored = json.loads(file.read_text(encoding="utf-8"))
-            if stored["format_version"] != FORMAT_VERSION:
-                raise Refusal("a newer ussl_monai wrote it", "Upgrade the package")
+            stored = read_versioned(file, FORMAT_VERSION)
             sites = {name: Scores(**own) for name, own in stored["by_site"].items()}
             return cls(**stored | {"overall": Scores(**stored["overall"]), "by_site": sites})
 

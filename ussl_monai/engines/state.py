@@ -12,6 +12,7 @@ from ussl_monai.data.processes import from_first, is_first
 from ussl_monai.engines.folder import STATE
 from ussl_monai.engines.run import Run
 from ussl_monai.io import InputError
+from ussl_monai.io.errors import NewerFormatError
 from ussl_monai.networks.tensors import load_tensors, save_tensors
 
 FORMAT_VERSION = 1
@@ -66,7 +67,7 @@ class RunState:
         """Load the parts. Returns the rest of the file."""
         stored = load_tensors(self.file, "Delete it to start the run again")
         if stored.get("format_version") != FORMAT_VERSION:
-            raise InputError(f"{self.file} was written by a newer ussl_monai. Upgrade the package.")
+            raise NewerFormatError(self.file)
         parts = stored.pop("parts")
         for name, part in self.parts.items():
             part.load_state_dict(parts[name])

@@ -24,8 +24,7 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
     try:
         yield scratch
         if durable:
-            with scratch.open("r+b") as stream:
-                os.fsync(stream)
+            wait_for_disk(scratch)
         scratch.replace(path)
     except OSError as error:
         if error.errno in NO_ROOM:
@@ -33,6 +32,11 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def wait_for_disk(path: Path) -> None:
+    with path.open("r+b") as stream:
+        os.fsync(stream)
 
 
 def remove_scratch(folder: Path) -> None:

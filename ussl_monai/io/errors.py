@@ -13,6 +13,11 @@ class InputError(ValueError):
     """A file or setting that cannot be used. The message names it, the cause and the next step."""
 
 
+class NewerFormatError(InputError):
+    def __init__(self, file: Path) -> None:
+        super().__init__(f"{file} was written by a newer ussl_monai. Upgrade the package.")
+
+
 class Refusal(Exception):
     """Why a reader gives up on a stream. `reading` adds the file's name and makes it an `InputError`."""
 
@@ -38,6 +43,8 @@ def reading(path: Path) -> Iterator[None]:
     """Turn any failure to read `path` into a one-line `InputError`."""
     try:
         yield
+    except NewerFormatError:
+        raise
     except Exception as error:  # Parsers and codecs answer damaged bytes with every exception type there is.
         refusal = _as_refusal(error)
         message = f"{path}: {refusal.cause}. {refusal.remedy}."

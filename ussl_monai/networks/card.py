@@ -1,6 +1,5 @@
 """The JSON file beside each set of weights. It names no patient, scan or folder of the data."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +8,8 @@ from ussl_monai.data import MaskTask, Task
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest_file
+from ussl_monai.io.errors import NewerFormatError
+from ussl_monai.io.versioned import read_versioned
 
 FORMAT_VERSION = 1
 _TASKS = {"lung_sliding": Task, "bone_segmentation": MaskTask}
@@ -52,17 +53,15 @@ class ModelCard:
     def read(cls, weights: Path) -> Self:
         file = card_of(weights)
         try:
-            stored = json.loads(file.read_text(encoding="utf-8"))
-            if stored["format_version"] == FORMAT_VERSION:
-                kind = _TASKS[stored["bundle"]]
-                return cls(**stored | {"task": stored["task"] and kind(**stored["task"])})
+            stored = read_versioned(file, FORMAT_VERSION)
+            kind = _TASKS[stored["bundle"]]
+            return cls(**stored | {"task": stored["task"] and kind(**stored["task"])})
+        except NewerFormatError:
+            raise
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{file} is missing or damaged. It describes {weights.name}; copy the two together."
             ) from error
-        raise InputError(
-            f"{file} has format version {stored['format_version']}. Upgrade ussl_monai to read it."
-        )
 
     def write(self, weights: Path) -> None:
         write_json(weights.with_suffix(".json"), asdict(self), durable=True)

@@ -1,6 +1,5 @@
 """A proposal on its way out, and a label on its way in. Each is kept before the client hears of it."""
 
-import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,7 +15,7 @@ from ussl_monai.apps.label.store import Proposal
 from ussl_monai.apps.label.volumes import digest_frames, read_upload, write_nrrd
 from ussl_monai.data import Case
 from ussl_monai.io import Clip, InputError, write_mask
-from ussl_monai.io.atomic import replacing
+from ussl_monai.io.atomic import replacing, wait_for_disk
 from ussl_monai.io.digest import digest
 from ussl_monai.reports.tables import describe_task
 
@@ -68,8 +67,7 @@ def submit(project: Project, case: Case, file: Path, params: Mapping[str, Any]) 
         shutil.copyfile(file, scratch)
     write_mask(store.folder(case) / label.mask, mask, clip)
     # The record must not reach the disk before the mask that it names.
-    with (store.folder(case) / label.mask).open("r+b") as stream:
-        os.fsync(stream)
+    wait_for_disk(store.folder(case) / label.mask)
     store.add_label(case, label, digest_frames(upload.classes))
     if label.assisted and case.content in project.test_clips():
         message += " This is a test patient and the model proposed a label, so yours is kept but not used."

@@ -1,6 +1,5 @@
 """Proposals and labels on disk: a folder for each clip, named by its content. Nothing is ever removed."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -8,6 +7,8 @@ from pathlib import Path
 from ussl_monai.data import Case
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
+from ussl_monai.io.errors import NewerFormatError
+from ussl_monai.io.versioned import read_versioned
 
 FORMAT_VERSION = 1
 RECORD = "record.json"
@@ -119,15 +120,13 @@ class Store:
 
     def _read(self, file: Path) -> History:
         try:
-            stored = json.loads(file.read_text(encoding="utf-8"))
-            known = stored["format_version"] == FORMAT_VERSION
-            if known:
-                stored["proposals"] = [Proposal(**proposal) for proposal in stored["proposals"]]
-                history = History(**stored | {"labels": [Label(**label) for label in stored["labels"]]})
+            stored = read_versioned(file, FORMAT_VERSION)
+            stored["proposals"] = [Proposal(**proposal) for proposal in stored["proposals"]]
+            history = History(**stored | {"labels": [Label(**label) for label in stored["labels"]]})
+        except NewerFormatError:
+            raise
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{file} is damaged. Restore it, or move its folder away.") from error
-        if not known:
-            raise InputError(f"{file} was written by a newer ussl_monai. Upgrade the package.")
         if history.labels and history.segments != self.segments:
             raise InputError(
                 f"The labels in {self.root} are of {', '.join(history.segments)}, and the bundle's task has "

@@ -19,8 +19,9 @@ from ussl_monai.apps.sharing.description import output_channels, task_of
 from ussl_monai.apps.sharing.disclosure import disclose_card
 from ussl_monai.apps.sharing.layout import MODEL
 from ussl_monai.apps.sharing.screening import strings
-from ussl_monai.apps.sharing.self_test import FLOOR, TOLERANCE, preprocess, simulate_input
+from ussl_monai.apps.sharing.self_test import is_rounding, preprocess, simulate_input
 from ussl_monai.data import MaskTask, Task
+from ussl_monai.engines.inferer import average_mirrored
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import replacing
 from ussl_monai.networks import ModelCard
@@ -44,11 +45,7 @@ class _Predictor(nn.Module):
         self.mirror = mirror
 
     def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        if self.mirror:
-            both, count = self.network(torch.cat([image, image.flip(-1)])), image.shape[0]
-            logits = (both[:count] + both[count:].flip(-1)) / 2
-        else:
-            logits = self.network(image)
+        logits = average_mirrored(self.network, image) if self.mirror else self.network(image)
         return logits, logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(dim=1)
 
 
@@ -78,7 +75,7 @@ def export_onnx(folder: Path, output: Path, *, least: int) -> str:
     gap = max(
         np.abs(session.run(["logits"], {"image": images[:n].numpy()})[0] - expected[:n]).max() for n in (1, 3)
     )
-    if not gap <= TOLERANCE * np.abs(expected).max() + FLOOR:
+    if not is_rounding(gap, expected):
         raise InputError(
             f"ONNX's logits differ from the bundle's by up to {gap:.3g}, so nothing was written. "
             "Undo any change to the inferer or network in inference.json."

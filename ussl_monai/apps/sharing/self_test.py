@@ -45,9 +45,14 @@ def run_self_test(folder: Path, info: PackInfo) -> float:
         with _explained(name):
             found, expected = _compute(folder, name, info.fps), np.load((folder / TEST_INPUT).with_stem(name))
             gaps.append(float(np.abs(found - expected).max()) if found.shape == expected.shape else np.inf)
-            if not gaps[-1] <= TOLERANCE * np.abs(found).max() + FLOOR:
+            if not is_rounding(gaps[-1], found):
                 raise ValueError(f"its results differ from the sender's by up to {gaps[-1]:.3g}")
     return max(gaps)
+
+
+def is_rounding(gap: float, outputs: NDArray) -> bool:
+    """Whether two computations of `outputs` may differ by `gap`. NaN is never rounding."""
+    return bool(gap <= TOLERANCE * np.abs(outputs).max() + FLOOR)
 
 
 @contextmanager

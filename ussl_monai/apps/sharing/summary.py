@@ -14,7 +14,7 @@ from ussl_monai.data.cases import HOW_TO_STATE_PATIENTS
 from ussl_monai.engines.scorecard import SCORECARD, Scorecard, Scores
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
-from ussl_monai.io.errors import Refusal, reading
+from ussl_monai.io.errors import NewerFormatError, Refusal, reading
 from ussl_monai.io.spreadsheet import write_table
 from ussl_monai.reports.spread import format_spread
 from ussl_monai.reports.tables import describe_task
@@ -41,7 +41,7 @@ class Summary:
             if "cohorts" not in stored:
                 raise Refusal("it is not a summary", "Make one with ussl summary")
             if stored["format_version"] != FORMAT_VERSION:
-                raise Refusal("a newer ussl_monai wrote it", "Upgrade the package")
+                raise NewerFormatError(file)
             summary = cls(**stored | {"cohorts": [Scores(**own) for own in stored["cohorts"]]})
             numbers = [
                 value
