@@ -80,6 +80,13 @@ def test_a_messy_folder_gets_a_row_for_each_input_and_a_failing_exit(bundle, pha
     assert {row["image"] for row in rows(out / "skipped.csv")} == {"cut.dcm", "short.dcm", "notes.txt"}
 
 
+def test_clips_that_share_a_pass_get_their_own_probabilities_under_any_inferer(bundle, phantom):
+    alone = probabilities(run(bundle, "inference", dataset_dir=phantom, batch_size=1))
+    shared = run(bundle, "inference", dataset_dir=phantom, inferer={"_target_": "SimpleInferer"})
+    assert probabilities(shared) == pytest.approx(alone, abs=1e-5)
+    assert max(alone.values()) - min(alone.values()) > 1e-3
+
+
 def test_overriding_the_extraction_changes_the_result_and_the_cache_key(bundle, phantom):
     plain = run(bundle, "evaluate", dataset_dir=phantom)
     assert len(list(bundle.glob("cache/segments/*"))) == 1

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ussl_monai.reports.canvas import Canvas, Panel
+from ussl_monai.reports.canvas import Canvas, Panel, fit
 
 RED = (255, 0, 0)
 
@@ -15,7 +15,15 @@ def test_a_value_is_drawn_in_line_with_its_ticks(down, row):
     panel.label("Title", "Column")
     assert np.argwhere((canvas.pixels == RED).all(axis=2)).mean(axis=0).round().tolist() == [row, 100]
     assert np.flatnonzero(canvas.pixels[133, :, 0] == 0).tolist() == [50, 100, 150, 200, 250]
-    assert np.flatnonzero(canvas.pixels[:135, 47, 0] == 0).tolist() == [30, 50, 70, 90, 110, 130]
+    assert np.flatnonzero(canvas.pixels[:135, 47, 0] == 0).tolist() == [30, 80, 130]
+
+
+def test_a_long_path_keeps_its_end():
+    assert fit("a/b.dcm", 200, 14, keep_end=True) == "a/b.dcm"
+    shown = fit("series/" * 50 + "IM0042.dcm", 200, 14, keep_end=True)
+    assert shown.startswith("…")
+    assert shown.endswith("series/IM0042.dcm")
+    assert len(shown) < 40
 
 
 def test_any_name_is_one_line_that_stops_at_the_edge(tmp_path):

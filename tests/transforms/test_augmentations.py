@@ -102,7 +102,7 @@ def test_only_the_fast_crop_always_keeps_a_shallow_line(name):
     line, images = torch.linspace(0.03, 0.6, N), ramps().expand(N, -1, -1, -1)
     kept = {}
     for recipe in ("paper", "fast"):
-        top, height, _ = crop_boxes(run(pipeline(name, recipe)[0], images, line=line))
+        top, height, _ = crop_boxes(run(pipeline(name, recipe)[0], images, line=line.tolist()))
         kept[recipe] = ((top < line) & (line < top + height)).float().mean()
     assert kept["fast"] == 1
     assert kept["paper"] < 0.9
@@ -154,7 +154,7 @@ def test_noise_is_normal_and_new_in_each_pixel():
 
 @pytest.mark.parametrize("step", [ut.RandBrightness, ut.RandContrast])
 def test_images_that_are_not_chosen_stay_exactly_as_they_are(step):
-    images, step = torch.rand(32, 1, 9, 7) * 255, step(prob=0.5).set_random_state(seed=0)
+    images, step = torch.randn(32, 1, 9, 7) * 255, step(prob=0.5).set_random_state(seed=0)
     moved = (step(images) != images).flatten(1).any(dim=1)
     assert np.flatnonzero(moved).tolist() == step.chosen.tolist()
 

@@ -1,14 +1,15 @@
 """What a site calls its patients and files. The record stays there, and tells sharing what to look for."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
+from ussl_monai.data import exposure
 from ussl_monai.data.cases import Case
 from ussl_monai.data.splits import Assignment
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest
 from ussl_monai.io.errors import reading
+from ussl_monai.io.versioned import read_versioned
 
 FORMAT_VERSION = 1
 
@@ -35,8 +36,9 @@ def known_names(site_dir: Path) -> set[str]:
     assignment = Assignment(site_dir)
     names = {*assignment.patients, *(mark.removeprefix("PatientID ") for mark in assignment.marks)}
     for file in (*site_dir.glob("names/[!.]*.json"), *site_dir.glob("seen/[!.]*.json")):
+        version = FORMAT_VERSION if file.parent.name == "names" else exposure.FORMAT_VERSION
         with reading(file):
-            stored = json.loads(file.read_text(encoding="utf-8"))
+            stored = read_versioned(file, version)
             names.update(stored.get("names", ()))
             for sighting in stored.get("sightings", ()):
                 names.update(

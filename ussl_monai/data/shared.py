@@ -27,10 +27,7 @@ class Share:
 
 
 class SharePasses:
-    """The same samples in the same order. Those in a row that fit in one batch together each gain a `share`.
-
-    The decoding threads rest while a batch is used, so the network need not wait for the interpreter's lock.
-    """
+    """The same samples in the same order. Those in a row that fit in one batch together gain a `share`."""
 
     def __init__(self, samples: ReadAhead, batch_size: int) -> None:
         self.samples = samples

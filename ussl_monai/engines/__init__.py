@@ -4,7 +4,7 @@ from ussl_monai.engines.batches import PrepareClip, PrepareFrames, PrepareMModes
 from ussl_monai.engines.device import best_device, keep_freed_memory, mixed_precision, place
 from ussl_monai.engines.evaluation import held_out_cases, load_trained
 from ussl_monai.engines.federated import Rounds, install_global, site_validator
-from ussl_monai.engines.inferer import ChunkedInferer, SweepInferer
+from ussl_monai.engines.inferer import ChunkedInferer, SharingInferer, SweepInferer
 from ussl_monai.engines.monitor import EpochSummary, PairMonitor, ReconstructionMonitor
 from ussl_monai.engines.preflight import begin, choose, flag
 from ussl_monai.engines.progress import Progress
@@ -42,6 +42,7 @@ __all__ = [
     "RunState",
     "ScoreWriter",
     "SelectModel",
+    "SharingInferer",
     "StopIfDiverged",
     "SweepInferer",
     "begin",

@@ -33,12 +33,13 @@ class PrepareMModes(PrepareBatch):
 
 
 class PrepareClip(PrepareBatch):
-    """Gives a whole clip's M-modes as float32, and tells `ChunkedInferer` of any pass that it shares."""
+    """Gives a whole clip's M-modes as float32, and tells `SharingInferer` of any pass that it shares."""
 
     def __call__(  # type: ignore[override]
         self, batchdata: Batch, device: str | torch.device | None = None, non_blocking: bool = False
     ) -> tuple[torch.Tensor, None, tuple[()], Batch]:
-        return batchdata["image"].to(device).float(), None, (), {"share": batchdata.get("share")}
+        shared = {"share": batchdata["share"]} if "share" in batchdata else {}
+        return batchdata["image"].to(device).float(), None, (), shared
 
 
 class PrepareFrames(PrepareBatch):

@@ -12,19 +12,29 @@ from ussl_monai.transforms import Original
 
 
 class ChunkedInferer(Inferer):
-    """Logits (N, 1) for N images, `batch_size` at a time. N may be 0. A `share` runs with its batch."""
+    """Logits (N, 1) for N images, `batch_size` at a time. N may be 0."""
 
     def __init__(self, batch_size: int = 64) -> None:
         self.batch_size = batch_size
 
+    def __call__(self, inputs: torch.Tensor, network: nn.Module) -> torch.Tensor:  # type: ignore[override]
+        if not len(inputs):
+            return inputs.new_empty(0, 1)
+        return torch.cat([network(chunk) for chunk in inputs.split(self.batch_size)])
+
+
+class SharingInferer(Inferer):
+    """Any `inferer`, run once for all the inputs that share a pass."""
+
+    def __init__(self, inferer: Inferer) -> None:
+        self.inferer = inferer
+
     def __call__(  # type: ignore[override]
         self, inputs: torch.Tensor, network: nn.Module, share: Share | None = None
     ) -> torch.Tensor:
-        if not len(inputs):
-            return inputs.new_empty(0, 1)
-        if share:
-            return share.predict(lambda images: self(images.to(inputs), network))
-        return torch.cat([network(chunk) for chunk in inputs.split(self.batch_size)])
+        if share is None:
+            return self.inferer(inputs, network)
+        return share.predict(lambda images: self.inferer(images.to(inputs), network))
 
 
 class SweepInferer(Inferer):

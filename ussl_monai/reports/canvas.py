@@ -19,9 +19,7 @@ Colour = tuple[int, int, int]
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 # Okabe and Ito's palette, which survives colour blindness.
 COLOURS = ((230, 159, 0), (86, 180, 233), (0, 158, 115), (204, 121, 167), (240, 228, 66), (213, 94, 0))
-TICK = 4
-
-_TICKS = MaxNLocator(5, steps=[1, 2, 5, 10])
+TICK, TICK_ROOM, TITLE_ROOM = 4, 40, 296
 
 
 class Canvas:
@@ -82,15 +80,15 @@ class Panel:
         """Draw the border, the ticks and the two names."""
         canvas, right, bottom = self.canvas, self.left + self.width, self.top + self.height
         cv2.rectangle(canvas.pixels, (self.left - 1, self.top - 1), (right, bottom), BLACK)
-        for share, name in _ticks(*self.across):
+        for share, name in _ticks(*self.across, self.width):
             x = self.left + round(share * (self.width - 1))
             canvas.pixels[bottom : bottom + TICK, x] = BLACK
             canvas.text(x, bottom + TICK + 1, name, size=12, align=0.5)
-        for share, name in _ticks(*self.down):
+        for share, name in _ticks(*self.down, self.height):
             y = self.top + round(share * (self.height - 1))
             canvas.pixels[y, self.left - TICK : self.left] = BLACK
             canvas.text(self.left - TICK - 3, y - 7, name, size=12, align=1)
-        canvas.text((self.left + right) // 2, self.top - 22, title, size=14, align=0.5)
+        canvas.text((self.left + right) // 2, self.top - 22, fit(title, TITLE_ROOM, 14), size=14, align=0.5)
         canvas.text((self.left + right) // 2, bottom + 22, across, align=0.5)
 
     def _place(self, xs: ArrayLike, ys: ArrayLike) -> NDArray[np.int32]:
@@ -100,9 +98,21 @@ class Panel:
         return np.rint(shares * (self.width - 1, self.height - 1) + (self.left, self.top)).astype(np.int32)
 
 
-def _ticks(start: float, end: float) -> Iterator[tuple[float, str]]:
+@functools.lru_cache(512)
+def fit(text: str, width: int, size: int, *, keep_end: bool = False) -> str:
+    """Shortened to `width` pixels."""
+    text = shown = _one_line(text)
+    length = min(len(text), width // 3)
+    while _font(size).getlength(shown) > width and length > 2:
+        length -= 2
+        shown = f"…{text[-length:]}" if keep_end else f"{text[:length]}…"
+    return shown
+
+
+def _ticks(start: float, end: float, pixels: int) -> Iterator[tuple[float, str]]:
     """Round values, each with its share of the way from `start` to `end`."""
-    for value in _TICKS.tick_values(min(start, end), max(start, end)):
+    locator = MaxNLocator(max(1, pixels // TICK_ROOM), steps=[1, 2, 5, 10], min_n_ticks=1)
+    for value in locator.tick_values(min(start, end), max(start, end)):
         if 0 <= (share := round((value - start) / (end - start), 6)) <= 1:
             yield share, f"{value + 0:g}"
 
@@ -110,18 +120,18 @@ def _ticks(start: float, end: float) -> Iterator[tuple[float, str]]:
 @functools.lru_cache(512)
 def _lettering(text: str, size: int) -> NDArray[np.floating]:
     """How much of each pixel (H, W, 1) the letters cover."""
-    face, line = font(size), one_line(text)
+    face, line = _font(size), _one_line(text)
     cover = Image.new("L", (int(face.getlength(line)) + 1, sum(face.getmetrics())))
     ImageDraw.Draw(cover).text((0, 0), line, 255, face)
     return np.asarray(cover, np.float32)[..., None] / 255
 
 
-def one_line(text: str) -> str:
+def _one_line(text: str) -> str:
     """A file's name can hold line breaks, and bytes that are not text."""
     return " ".join(text.encode(errors="replace").decode().split())
 
 
 @functools.cache
-def font(size: int) -> ImageFont.FreeTypeFont:
+def _font(size: int) -> ImageFont.FreeTypeFont:
     """Pillow's own has no accents."""
     return ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", size)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ussl_monai.data import Task
 from ussl_monai.metrics import Verdict
-from ussl_monai.reports.canvas import BLACK, COLOURS, Canvas, Panel
+from ussl_monai.reports.canvas import BLACK, COLOURS, Canvas, Panel, fit
 from ussl_monai.reports.mmode_picture import colour_mmode
 from ussl_monai.transforms import Source
 
@@ -42,7 +42,7 @@ def draw_explanation(file: Path, explanation: Explanation, task: Task, *, phanto
     _draw_frame(canvas, source)
 
     called = task.class_names[verdict.calls[explanation.shown]]
-    evidence = f"Grad-CAM: {'evidence' if heat.any() else 'no local evidence'} for '{called}'"
+    evidence = f"Grad-CAM: {'evidence' if heat.any() else 'nothing local'} for '{called}'"
     times, rows = (segment.start_s, segment.end_s), (source.rows.start, source.rows.stop)
     for (left, width), title, cover in (
         (MMODE, f"M-mode at column {segment.column}", None),
@@ -60,8 +60,9 @@ def draw_explanation(file: Path, explanation: Explanation, task: Task, *, phanto
     caveat = "Research software, not a medical device."
     if phantom:
         caveat += " This model was trained on phantoms and has no clinical meaning."
-    canvas.text(FRAME[0], 10, verdict.clip.record.image, size=14)
-    canvas.text(FRAME[0], 32, result, size=18)
+    room = SIZE[0] - 2 * FRAME[0]
+    canvas.text(FRAME[0], 10, fit(verdict.clip.record.image, room, 14, keep_end=True), size=14)
+    canvas.text(FRAME[0], 32, fit(result, room, 18), size=18)
     canvas.text(FRAME[0], SIZE[1] - 20, caveat, CAVEAT_COLOUR, size=12)
     canvas.save(file)
 

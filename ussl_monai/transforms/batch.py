@@ -67,7 +67,7 @@ class RandBatchTransform(RandomizableTransform):
             for name, value in self.neutral.items():
                 draws[name] = np.full(len(batch), value)
                 draws[name][self.chosen] = self.draws[name]
-        facts = {name: convert_to_tensor(values).reshape(-1)[chosen] for name, values in known.items()}
+        facts = {name: torch.as_tensor(values).reshape(-1)[chosen] for name, values in known.items()}
         values = {
             name: _send(each, batch, torch.float32).view(-1, 1, 1, 1)
             for name, each in (draws | facts).items()

@@ -69,33 +69,34 @@ class RandSpeckle(_RandIntensity):
         return self._noise_like(images).mul_(draws["sigma"]).add_(1).mul_(images).clamp_(0, self.white)
 
 
-class RandBrightness(_RandIntensity):
+class _RandFactor(_RandIntensity):
+    neutral: ClassVar = {"factor": 1.0}
+
+    def __init__(
+        self, *, prob: float = 0.8, factor: Sequence[float] = (0.6, 1.4), white: float = 255
+    ) -> None:
+        super().__init__(prob, white, factor=factor)
+
+    def _clip(self, images: torch.Tensor, factor: torch.Tensor) -> torch.Tensor:
+        """Those that were not chosen stay as they are, even out of range."""
+        slack = torch.where(factor == 1, torch.inf, 0)
+        return images.clamp_(min=-slack).clamp_(max=self.white + slack)
+
+
+class RandBrightness(_RandFactor):
     """Multiply by a factor (step 6)."""
 
-    neutral: ClassVar = {"factor": 1.0}
-
-    def __init__(
-        self, *, prob: float = 0.8, factor: Sequence[float] = (0.6, 1.4), white: float = 255
-    ) -> None:
-        super().__init__(prob, white, factor=factor)
-
     def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
-        return (images * draws["factor"]).clamp_(0, self.white)
+        return self._clip(images * draws["factor"], draws["factor"])
 
 
-class RandContrast(_RandIntensity):
+class RandContrast(_RandFactor):
     """Scale each pixel's distance from its image's mean (step 7)."""
 
-    neutral: ClassVar = {"factor": 1.0}
-
-    def __init__(
-        self, *, prob: float = 0.8, factor: Sequence[float] = (0.6, 1.4), white: float = 255
-    ) -> None:
-        super().__init__(prob, white, factor=factor)
-
     def apply(self, images: torch.Tensor, draws: dict[str, torch.Tensor]) -> torch.Tensor:
-        shift = images.mean(dim=(1, 2, 3), keepdim=True) * (1 - draws["factor"])
-        return (images * draws["factor"]).add_(shift).clamp_(0, self.white)
+        factor = draws["factor"]
+        shift = images.mean(dim=(1, 2, 3), keepdim=True) * (1 - factor)
+        return self._clip((images * factor).add_(shift), factor)
 
 
 class RandBrightnessShift(_RandIntensity):

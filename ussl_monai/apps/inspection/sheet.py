@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ussl_monai.apps.inspection.examine import BONE, Finding
-from ussl_monai.reports.canvas import COLOURS, WHITE, Canvas, Colour, font, one_line
+from ussl_monai.reports.canvas import COLOURS, WHITE, Canvas, Colour, fit
 from ussl_monai.reports.overlay import LINE_HEIGHT, TILE
 
 ACROSS, PER_PAGE, GAP, TEXT_SIZE = 4, 16, 8, 12
@@ -22,7 +22,13 @@ def draw_page(file: Path, findings: Sequence[Finding]) -> None:
         left, top = GAP + place % ACROSS * width, GAP + place // ACROSS * height
         page.paste(left, top + captions, tile)
         for row, (text, colour) in enumerate(_captions(finding)):
-            page.text(left, top + row * LINE_HEIGHT, _fit(text, keep_end=row == 0), colour, size=TEXT_SIZE)
+            page.text(
+                left,
+                top + row * LINE_HEIGHT,
+                fit(text, TILE, TEXT_SIZE, keep_end=row == 0),
+                colour,
+                size=TEXT_SIZE,
+            )
     page.text(GAP, bottom, KEY, GREY, size=TEXT_SIZE)
     page.save(file)
 
@@ -33,12 +39,3 @@ def _captions(finding: Finding) -> list[tuple[str, Colour]]:
     verdicts = {BONE: finding.verdicts[BONE]} if case.mask and BONE in finding.verdicts else finding.verdicts
     problem = next((f"{bundle}: {v.reason}" for bundle, v in verdicts.items() if v.reason), "")
     return [(case.image, WHITE), (", ".join(filter(None, facts)), GREY), (problem, ORANGE)]
-
-
-def _fit(text: str, *, keep_end: bool) -> str:
-    text = shown = one_line(text)
-    length = min(len(text), TILE // 3)
-    while font(TEXT_SIZE).getlength(shown) > TILE:
-        length -= 2
-        shown = f"…{text[-length:]}" if keep_end else f"{text[:length]}…"
-    return shown
