@@ -12,6 +12,7 @@ from ussl_monai.io import InputError, find_clips
 from ussl_monai.io.digest import digest, file_stamp
 
 MANIFEST = "manifest.csv"
+from ussl_monai.io.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +76,7 @@ def list_inputs(
             records = [r for r in records if not r.missing and r.path.samefile(source)]
             if not records:
                 raise InputError(f"{sheet} does not list {source.name}. Add it, or leave out --manifest.")
-        logger.info("%d clips listed in %s", len(records), sheet)
+        logger.info("%s listed in %s", counted(len(records), "clips"), sheet)
         whole_folder = manifest is None and source.is_dir()
         return Inputs(root, tuple(records), _unlisted(root, records) if whole_folder else ())
     if source.is_file():
@@ -88,7 +89,7 @@ def list_folder(root: Path) -> Inputs:
     clips, others = _scan(root)
     if not clips:
         raise InputError(f"{root}: there are no clips or images here. Check --dataset_dir.")
-    logger.info("%d clips found in %s", len(clips), root)
+    logger.info("%s found in %s", counted(len(clips), "clips"), root)
     return Inputs(root, tuple(Record(name, root / name) for name in clips), others)
 
 

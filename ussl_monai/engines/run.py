@@ -21,6 +21,7 @@ from ussl_monai.engines.preflight import check_settings
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest
+from ussl_monai.io.wording import counted
 from ussl_monai.reports.tables import write_table
 
 _LIBRARIES = ("monai", "torch", "pytorch-ignite", "timm", "numpy", "pydicom", "av")
@@ -97,7 +98,7 @@ class Run:
                 "unreadable": status["unreadable"],
             }
             self.counts[name] = counts
-            logger.info("%s: %s", name, ", ".join(f"{n} {what}" for what, n in counts.items() if n))
+            logger.info("%s: %s", name, ", ".join(counted(n, what) for what, n in counts.items() if n))
         if skipped:
             logger.info("Reasons for skipping are in %s", self.folder / "skipped.csv")
         from_first(None)
