@@ -7,8 +7,8 @@ import torch
 
 from ussl_monai.data import LabelledDataset, PairDataset, PreparedClip, Record, Task
 from ussl_monai.data.loaders import EvenBatches
-from ussl_monai.data.threads import MAX_THREADS, map_ahead
 from ussl_monai.io import InputError
+from ussl_monai.io.threads import MAX_THREADS, map_ahead
 from ussl_monai.transforms import Segment
 
 TASK = Task("label", "absent", "present")

@@ -201,3 +201,13 @@ def test_a_placeholder_is_no_patient(write):
         assert read_header(write(PatientID=placeholder)).patient is None
     for real in ("0", "anon17", "X", "NA-4"):
         assert read_header(write(PatientID=real)).patient == real
+
+
+def test_large_frames_keep_their_order_and_their_faults_among_threads(write):
+    frames = np.broadcast_to(np.arange(40, dtype=np.uint8)[:, None, None] * 6, (40, 480, 640))
+    streams = [imagecodecs.jpeg8_encode(frame.copy(), level=100) for frame in frames]
+    tags = {"Rows": 480, "Columns": 640, "NumberOfFrames": 40}
+    assert np.array_equal(read_clip(write(streams, uid.JPEGBaseline8Bit, **tags)).frames, frames)
+    streams[25] = streams[25][:-100]
+    with pytest.raises(InputError, match="a frame is cut short"):
+        read_clip(write(streams, uid.JPEGBaseline8Bit, **tags))

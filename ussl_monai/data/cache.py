@@ -14,10 +14,10 @@ from ussl_monai.data.cases import Case
 from ussl_monai.data.describe import cache_key
 from ussl_monai.data.notes import read_note, remove_leftovers
 from ussl_monai.data.prepare import Prepared, Preprocessing
-from ussl_monai.data.threads import map_ahead
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import replacing, write_json
 from ussl_monai.io.digest import digest, digest_file, file_stamp
+from ussl_monai.io.threads import map_ahead
 
 Kind = TypeVar("Kind", bound=Prepared)
 

@@ -11,11 +11,11 @@ from tqdm import tqdm
 from ussl_monai.data.inputs import Inputs
 from ussl_monai.data.manifest import Record
 from ussl_monai.data.notes import code_digest, read_note
-from ussl_monai.data.threads import map_ahead
 from ussl_monai.io import InputError, read_header
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.digest import digest, digest_file, file_stamp
 from ussl_monai.io.read import digest_pixels
+from ussl_monai.io.threads import map_ahead
 
 HOW_TO_STATE_PATIENTS = (
     "Add a patient column to the manifest, or give --patient_from: 'folder' (each clip's folder), "

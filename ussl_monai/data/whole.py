@@ -8,7 +8,7 @@ from torch.utils.data import Dataset
 
 from ussl_monai.data.manifest import Record
 from ussl_monai.data.prepare import Prepared, Preprocessing
-from ussl_monai.data.threads import map_ahead
+from ussl_monai.io.threads import map_ahead
 
 
 class WholeDataset(Dataset):

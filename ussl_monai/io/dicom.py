@@ -5,6 +5,7 @@ import io
 import struct
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import BinaryIO
 
 import pydicom
@@ -18,6 +19,7 @@ from ussl_monai.io.dicom_grid import viewer_grid
 from ussl_monai.io.errors import CutShort, NotAClip, Refusal
 from ussl_monai.io.formats import identify
 from ussl_monai.io.limits import check_size
+from ussl_monai.io.threads import cores_are_free, map_ahead
 from ussl_monai.io.video import read_video
 
 # These report header faults that pydicom then works round, without naming the file. `catch_warnings` would
@@ -26,6 +28,8 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"pydicom\.(chars
 
 _PIXEL_DATA_TAGS = {b"\xe0\x7f\x10\x00": "<", b"\x7f\xe0\x00\x10": ">"}
 _ENCAPSULATED = 0xFFFFFFFF
+# Pixels. A smaller frame decodes in about the time that it takes to hand it to a thread.
+_WORTH_A_THREAD = 200_000
 _JPEG_FAMILY = {*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes}
 
 
@@ -133,13 +137,15 @@ def _compressed(file: BinaryIO, dataset: Dataset, declared: int) -> tuple[Iterat
     fragments = dicom_frames.find_fragments(file)
     if syntax == uid.RLELossless:
         frames = [[fragment] for fragment in fragments]
-        pictures = (dicom_frames.decode_rle(dicom_frames.join(file, frame), dataset) for frame in frames)
+        pictures: Iterator[Picture] = (
+            dicom_frames.decode_rle(dicom_frames.join(file, frame), dataset) for frame in frames
+        )
     elif syntax is None or syntax in _JPEG_FAMILY:
         frames = dicom_frames.group_into_frames(file, fragments)
-        ybr = dicom_frames.says_ybr(dataset)
-        pictures = (
-            codestream.decode(dicom_frames.join(file, frame), header_says_ybr=ybr) for frame in frames
-        )
+        decode = partial(codestream.decode, header_says_ybr=dicom_frames.says_ybr(dataset))
+        streams = (dicom_frames.join(file, frame) for frame in frames)
+        large = dataset.Rows * dataset.Columns >= _WORTH_A_THREAD
+        pictures = map_ahead(decode, streams) if large and cores_are_free() else map(decode, streams)
     else:
         raise Refusal(
             f"its compression ({syntax.name}) is not supported", "Export it uncompressed or as JPEG"

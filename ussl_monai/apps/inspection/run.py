@@ -17,11 +17,11 @@ from ussl_monai.apps.inspection.summary import summarise
 from ussl_monai.data import Assignment, Case, Task, identify
 from ussl_monai.data.inputs import MANIFEST
 from ussl_monai.data.task import SLIDING_COLUMN
-from ussl_monai.data.threads import map_ahead
 from ussl_monai.io import InputError
 from ussl_monai.io.atomic import write_json
 from ussl_monai.io.problems import report
 from ussl_monai.io.spreadsheet import write_table
+from ussl_monai.io.threads import map_ahead
 
 
 def run_inspect(

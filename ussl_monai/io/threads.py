@@ -1,4 +1,4 @@
-"""Decoding several clips at once, in bounded memory."""
+"""Decoding several clips or frames at once, in bounded memory."""
 
 import os
 from collections import deque
@@ -14,6 +14,13 @@ Result = TypeVar("Result")
 MAX_THREADS = 8
 # Of grey frames. A clip's mask, or its M-modes, can take as much again.
 MAX_BYTES = 1_200_000_000
+
+_unfinished: set[Future] = set()
+
+
+def cores_are_free() -> bool:
+    """False while several items are under way, when more threads within one of them would only compete."""
+    return len(_unfinished) < 2
 
 
 def map_ahead(
@@ -40,5 +47,7 @@ def map_ahead(
             if sizes[-1] > MAX_BYTES / 2:
                 release_freed_memory()
             pending.append(pool.submit(function, item))
+            _unfinished.add(pending[-1])
+            pending[-1].add_done_callback(_unfinished.discard)
         while pending:
             yield pending.popleft().result()

@@ -3,11 +3,28 @@ from pathlib import Path
 
 import pytest
 
-from ussl_monai.data.threads import MAX_BYTES, map_ahead
 from ussl_monai.io import read_clip
 from ussl_monai.io.memory import grey_bytes
+from ussl_monai.io.threads import MAX_BYTES, cores_are_free, map_ahead
 
-CASES = Path(__file__).parents[1] / "io/cases"
+CASES = Path(__file__).with_name("cases")
+
+
+def test_the_cores_are_free_for_an_item_that_is_alone():
+    started = threading.Event()
+
+    def items(count):
+        yield from range(count)
+        started.set()
+
+    def ask(item):
+        assert started.wait(10)
+        return cores_are_free()
+
+    assert list(map_ahead(ask, items(1))) == [True]
+    started.clear()
+    assert list(map_ahead(ask, items(2), threads=1)) == [False, True]
+    assert cores_are_free()
 
 
 def test_clips_in_memory_stay_within_the_budget_and_a_larger_one_is_alone():
