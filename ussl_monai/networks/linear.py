@@ -8,8 +8,9 @@ from torch import nn
 from torch.nn import functional
 
 # torch multiplies matrices with MKL, which keeps to AVX2 on AMD's processors, where oneDNN is then twice as
-# fast. With AVX2 alone the two are level.
-_USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+# fast. With AVX2 alone the two are level, and on Intel's MKL is ahead. Only AMD's have SSE4a.
+_PROCESSOR = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases of torch lack it.
+_USE_ONEDNN = torch.backends.mkldnn.is_available() and _PROCESSOR.get("avx512_f") and _PROCESSOR.get("sse4a")
 # It means nothing to a 1x1 filter, but keeps torch from handing the convolution to MKL on one thread.
 _DILATION = 2
 
@@ -71,7 +72,7 @@ def _suits_onednn(tokens: torch.Tensor) -> bool:
     recorded = torch.jit.is_tracing() or torch.compiler.is_compiling()
     plain = type(tokens) is torch.Tensor and tokens.is_cpu and tokens.dtype == torch.float32
     usable = plain and not recorded and not torch.is_autocast_enabled("cpu")
-    return _USE_ONEDNN and usable and tokens.numel() > 0
+    return bool(_USE_ONEDNN) and usable and tokens.numel() > 0
 
 
 def widen_linears(module: nn.Module) -> None:
