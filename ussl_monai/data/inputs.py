@@ -10,9 +10,9 @@ from ussl_monai.data.manifest import Record, read_manifest
 from ussl_monai.data.task import SLIDING_COLUMN, Task
 from ussl_monai.io import InputError, find_clips
 from ussl_monai.io.digest import digest, file_stamp
+from ussl_monai.io.wording import counted
 
 MANIFEST = "manifest.csv"
-from ussl_monai.io.wording import counted
 
 logger = logging.getLogger(__name__)
 
