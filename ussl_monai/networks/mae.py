@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from ussl_monai.io import InputError
 from ussl_monai.networks.hybrid_encoder import PATCH, token_grid
-from ussl_monai.networks.masking import checked_mask, checked_ratio, draw_mask, enlarge
+from ussl_monai.networks.masking import checked_mask, checked_ratio, count_hidden, draw_mask, enlarge
 from ussl_monai.networks.transformer import DEVIATION, Transformer
 from ussl_monai.networks.transunet import TransUNet
 
@@ -81,10 +81,13 @@ class MaskedAutoencoder(nn.Module):
         rows, columns = token_grid(images)
         if hidden is None:
             hidden = draw_mask(images, cell=PATCH, ratio=self.mask_ratio)
+            shown = rows * columns - count_hidden(rows * columns, self.mask_ratio)
         else:
             hidden = _checked_patches(checked_mask(hidden, images))
+            shown = int(_shown_patches(hidden)[0].sum())
         tokens = self.encoder.place(self._embed(images))  # (B, N, features)
-        kept = _shown_patches(hidden).nonzero()[:, 1].view(len(images), -1)  # (B, K)
+        # `nonzero` would have the host wait for a GPU, which no CUDA graph can hold.
+        kept = _shown_patches(hidden).byte().argsort(dim=1, descending=True, stable=True)[:, :shown]
         encoded = self.encoder.transformer(tokens.take_along_dim(kept[:, :, None], dim=1))
         pictures = self.reconstructor(encoded, kept, rows, columns)
         return torch.cat([pictures.float(), hidden.float()], dim=1)

@@ -11,17 +11,20 @@ def checked_ratio(mask_ratio: float) -> float:
     return mask_ratio
 
 
+def count_hidden(cells: int, ratio: float) -> int:
+    """At least one cell is hidden, and one shown if there are two."""
+    return max(1, min(round(ratio * cells), cells - 1))
+
+
 def draw_mask(images: torch.Tensor, *, cell: int, ratio: float) -> torch.Tensor:
     """Booleans (B, 1, H, W) that hide `ratio` of each image's square cells, drawn from torch's generator.
 
-    The last row and column of cells may be cut short. At least one cell is hidden, and one shown if there
-    are two.
+    The last row and column of cells may be cut short.
     """
     batch, _, height, width = images.shape
     rows, columns = -(-height // cell), -(-width // cell)
     cells = rows * columns
-    count = max(1, min(round(ratio * cells), cells - 1))
-    chosen = torch.rand(batch, cells, device=images.device).argsort(dim=1) < count
+    chosen = torch.rand(batch, cells, device=images.device).argsort(dim=1) < count_hidden(cells, ratio)
     return enlarge(chosen.view(batch, 1, rows, columns), cell)[:, :, :height, :width]
 
 
