@@ -1,6 +1,7 @@
 """What the training peers share: their arguments, and M-modes that were extracted beforehand."""
 
 import argparse
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +9,17 @@ import torch
 
 
 def parse_arguments(description: str | None) -> argparse.Namespace:
-    """`train` and `val` become lists of files, one for each segment."""
+    """`train` and `val` become lists of files, one for each sample."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("mode", choices=["pretrain", "finetune", "linear"])
     parser.add_argument("cache", type=Path, help="the lung bundle's")
-    for name in ("train", "val", "workers", "batch_size"):
+    for name in ("train", "val", "samples", "workers", "batch_size"):
         parser.add_argument(f"--{name}", type=int, required=True)
     parser.add_argument("--device", type=torch.device, required=True)
     args = parser.parse_args()
     files = sorted(args.cache.glob("segments/*/*.npy"))
-    args.train, args.val = files[: args.train], files[args.train :][: args.val]
+    args.val = files[args.train :][: args.val]
+    args.train = list(islice(cycle(files[: args.train]), args.samples))
     return args
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from benchmarks.harness import Finished, Measure, Setup, program, python
 
 STOPWATCH = {"_target_": "benchmarks.stopwatch.Stopwatch"}
 KEEP_MEMORY = {"_target_": "ussl_monai.engines.keep_freed_memory"}
-WORKERS = [0, len(os.sched_getaffinity(0))]
+CORES = len(os.sched_getaffinity(0))
+WORKERS = (0, CORES)
 
 
 def run_stage(
@@ -29,9 +30,11 @@ def step_watch(warm_up: int, steps: int) -> dict[str, object]:
     return {"_target_": "benchmarks.stopwatch.StepWatch", "warm_up": warm_up, "steps": steps}
 
 
-def by_workers(name: str, *arguments: object, **options: object) -> dict[str, Callable[[], Measure]]:
-    """A peer's `program` as one contender for each number of loader workers."""
-    return {f"{name}, {n} workers": partial(program, *arguments, workers=n, **options) for n in WORKERS}
+def by_workers(
+    name: str, *arguments: object, counts: Sequence[int] = WORKERS, **options: object
+) -> dict[str, Callable[[], Measure]]:
+    """A peer's `program` as one contender for each of the `counts` of loader workers."""
+    return {f"{name}, {n} workers": partial(program, *arguments, workers=n, **options) for n in counts}
 
 
 def timed(finished: Finished, note: str = "") -> Measure:
