@@ -142,6 +142,15 @@ def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(request, tmp_path, unb
     assert not (job.out / "state.pt").exists()
 
 
+def test_epochs_within_the_interval_are_not_saved_and_run_again(request, tmp_path, unbroken):
+    job = Job(request, tmp_path, "bone train")
+    job.settings["state#interval_s"] = 3600
+    assert "is saved" not in job.refusal("error 3")
+    assert not (job.out / "state.pt").exists()
+    job.run()
+    assert job.result() == unbroken("bone train")
+
+
 def test_sigkill_during_a_checkpoint_write_loses_one_epoch_at_most(request, tmp_path, unbroken):
     job = Job(request, tmp_path, "lung train")
     process = job.start()

@@ -1,4 +1,4 @@
-"""A run's state at the end of its last finished epoch."""
+"""A run's state at the end of a finished epoch."""
 
 import logging
 import time
@@ -16,6 +16,8 @@ from ussl_monai.io.errors import NewerFormatError
 from ussl_monai.networks.tensors import load_tensors, save_tensors
 
 FORMAT_VERSION = 1
+# The paper-size TransUNet's state is 1.7 GB, and its epoch can be a dozen steps.
+GPU_INTERVAL_S = 60
 
 logger = logging.getLogger(__name__)
 
@@ -31,15 +33,19 @@ class RunState:
 
     It is no handler in the config, so that a host which sets the weights itself does not lose them to it.
 
+    Args:
+        interval_s: The least time between saves. By default none on a CPU, and a minute on a GPU.
+
     Attributes:
         epoch: The last one saved.
     """
 
-    def __init__(self, run: Run, parts: Mapping[str, Stateful]) -> None:
+    def __init__(self, run: Run, parts: Mapping[str, Stateful], *, interval_s: float | None = None) -> None:
         self.file = run.folder / STATE
         self.parts = parts
+        self.interval_s = interval_s
         self.epoch = 0
-        self.started = time.monotonic()
+        self.started = self.saved = time.monotonic()
 
     @property
     def seconds(self) -> float:
@@ -47,8 +53,8 @@ class RunState:
         return time.monotonic() - self.started
 
     def resume(self, trainer: SupervisedTrainer) -> None:
-        """Go on from the file, if there is one, and have `trainer` renew it after each epoch."""
-        self.started = time.monotonic()
+        """Go on from the file, if there is one, and have `trainer` renew it as epochs end."""
+        self.started = self.saved = time.monotonic()
         if self.file.exists():
             stored = self.restore()
             trainer.state.epoch = self.epoch
@@ -76,7 +82,7 @@ class RunState:
 
     def _save(self, trainer: SupervisedTrainer) -> None:
         # After the last epoch comes the model itself.
-        if trainer.state.epoch == trainer.state.max_epochs:
+        if trainer.state.epoch == trainer.state.max_epochs or not from_first(self._is_due(trainer)):
             return
         if is_first():
             state = {
@@ -88,7 +94,11 @@ class RunState:
                 "parts": {name: part.state_dict() for name, part in self.parts.items()},
             }
             save_tensors(self.file, state)
-        self.epoch = trainer.state.epoch
+        self.epoch, self.saved = trainer.state.epoch, time.monotonic()
+
+    def _is_due(self, trainer: SupervisedTrainer) -> bool:
+        usual = GPU_INTERVAL_S if trainer.state.device.type == "cuda" else 0
+        return time.monotonic() - self.saved >= (usual if self.interval_s is None else self.interval_s)
 
 
 def _restore_scaler(trainer: SupervisedTrainer, state: dict[str, Any] | None) -> None:
