@@ -51,8 +51,8 @@ class Epoch:
         sizes = {"train": self.train, "val": self.val, "samples": self.samples, "batch_size": self.batch}
         contenders: dict[str, Callable[[], Measure]] = {OURS: self.ours}
         device = self.setup.device
-        counts = WORKERS if device == "cpu" else (CORES // 2, CORES)
+        options = {"device": device, "counts": WORKERS if device == "cpu" else (CORES // 2, CORES), **sizes}
         for name, module in peers.items():
-            contenders |= by_workers(name, module, self.mode, self.cache, counts=counts, device=device, **sizes)
+            contenders |= by_workers(name, module, self.mode, self.cache, **options)
         unit = "pairs" if self.mode == "pretrain" else "M-modes"
         return Comparison(f"Batches of {self.batch}", target, contenders, 1, self.timed, unit)
