@@ -86,7 +86,7 @@ def _usable(path: Path) -> Clip | None:
     try:
         clip = read_clip(path)
         plan_mmodes(clip)
-    except (InputError, UnusableClipError):
+    except InputError, UnusableClipError:
         return None
     first = clip.times_s < SEGMENT_S
     return replace(clip, frames=clip.frames[first], times_s=clip.times_s[first])

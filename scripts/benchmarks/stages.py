@@ -11,7 +11,7 @@ from benchmarks.harness import Finished, Measure, Setup, program, python
 
 STOPWATCH = {"_target_": "benchmarks.stopwatch.Stopwatch"}
 KEEP_MEMORY = {"_target_": "ussl_monai.engines.keep_freed_memory"}
-CORES = len(os.sched_getaffinity(0))
+CORES = os.process_cpu_count()
 WORKERS = (0, CORES)
 
 

@@ -63,7 +63,7 @@ def test_full_size_colour(write, tinted, error, photometric, planar):
     ("syntax", "encode"),
     [
         (uid.JPEGLSLossless, imagecodecs.jpegls_encode),
-        (uid.JPEGLosslessSV1, lambda frame: imagecodecs.jpeg8_encode(frame, lossless=True)),
+        (uid.JPEGLosslessSV1, lambda frame: imagecodecs.jpeg_encode(frame, lossless=True)),
         (uid.JPEG2000Lossless, lambda frame: imagecodecs.jpeg2k_encode(frame, codecformat="j2k", mct=False)),
         (uid.JPEG2000Lossless, lambda frame: imagecodecs.jpeg2k_encode(frame, codecformat="jp2", mct=False)),
     ],
@@ -89,14 +89,14 @@ def test_jpeg_colour_follows_the_stream(write, tinted, error, options, photometr
 
 
 def test_jpeg_size_and_count_follow_the_stream(write, truth, error):
-    frames = [imagecodecs.jpeg8_encode(frame, level=95) for frame in truth]
+    frames = [imagecodecs.jpeg_encode(frame, level=95) for frame in truth]
     clip = read_clip(write(frames, uid.JPEGBaseline8Bit, Rows=80, Columns=48, NumberOfFrames=1))
     assert error(clip.frames) < 3
     assert len(clip.times_s) == 10
 
 
 def test_one_short_jpeg_frame_is_refused(write, truth):
-    frames = [imagecodecs.jpeg8_encode(frame) for frame in truth]
+    frames = [imagecodecs.jpeg_encode(frame) for frame in truth]
     frames[4] = frames[4][:-200]
     with pytest.raises(InputError, match="a frame is cut short"):
         read_clip(write(frames, uid.JPEGBaseline8Bit))
@@ -156,7 +156,7 @@ def test_limits_apply_to_the_header(write, tags):
 
 
 def test_limits_apply_to_the_stream(write):
-    frames = [imagecodecs.jpeg8_encode(np.zeros((8, 9000), np.uint8))] * 10
+    frames = [imagecodecs.jpeg_encode(np.zeros((8, 9000), np.uint8))] * 10
     with pytest.raises(InputError, match="past the limit"):
         read_clip(write(frames, uid.JPEGBaseline8Bit))
 
@@ -205,7 +205,7 @@ def test_a_placeholder_is_no_patient(write):
 
 def test_large_frames_keep_their_order_and_their_faults_among_threads(write):
     frames = np.broadcast_to(np.arange(40, dtype=np.uint8)[:, None, None] * 6, (40, 480, 640))
-    streams = [imagecodecs.jpeg8_encode(frame.copy(), level=100) for frame in frames]
+    streams = [imagecodecs.jpeg_encode(frame.copy(), level=100) for frame in frames]
     tags = {"Rows": 480, "Columns": 640, "NumberOfFrames": 40}
     assert np.array_equal(read_clip(write(streams, uid.JPEGBaseline8Bit, **tags)).frames, frames)
     streams[25] = streams[25][:-100]

@@ -7,12 +7,15 @@ from ussl_monai.io import InputError, read_clip
 
 @pytest.fixture
 def write(tmp_path, truth):
-    def save(container, codec, pixel_format="yuv420p", *, frames=truth, display=None, **options):
+    def save(container, codec, pixel_format="yuv420p", *, frames=truth, display=None, title=None, **options):
         path = tmp_path / "clip"
+        quality = {"qmax": "2"} | ({"crf": "10"} if codec.startswith("libx") else {})
         with av.open(str(path), "w", format=container, options=options) as output:
-            stream = output.add_stream(codec, rate=25, options={"crf": "10", "qmax": "2"})
-            stream.height, stream.width = frames.shape[1:]
-            stream.pix_fmt = pixel_format
+            stream = output.add_stream(codec, rate=25, options=quality)
+            stream.cctx.height, stream.cctx.width = frames.shape[1:]
+            stream.cctx.pix_fmt = pixel_format
+            if title:
+                output.metadata["title"] = stream.metadata["title"] = title
             if display:
                 stream.set_display_rotation(**display)
             for frame in frames:
@@ -43,6 +46,14 @@ def test_other_containers_and_pixel_formats(write, error, kind):
     assert error(clip.frames) < 3
     assert clip.fps == 25
     np.testing.assert_allclose(clip.times_s, np.arange(10) / 25)
+
+
+def test_a_title_that_is_not_utf8_changes_nothing(write):
+    path = write("avi", "libx264", title="Poumon anterieur")
+    clean = read_clip(path)
+    assert b"anterieur" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"anterieur", "antérieur".encode("latin-1")))
+    np.testing.assert_array_equal(read_clip(path).frames, clean.frames)
 
 
 def test_bare_stream_has_no_rate(write, error):

@@ -17,7 +17,7 @@ def compressed(frames, codec):
     file = io.BytesIO()
     with av.open(file, "w", format="matroska") as container:
         stream = container.add_stream(codec, 25, options={"g": "12", **CODECS[codec]})
-        stream.height, stream.width = frames.shape[1:]
+        stream.cctx.height, stream.cctx.width = frames.shape[1:]
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
         container.mux(stream.encode())

@@ -57,7 +57,7 @@ def features():
 
 
 def classifier_auc(features, name):
-    classifier = make_pipeline(StandardScaler(), LogisticRegression(C=10, max_iter=1000))
+    classifier = make_pipeline(StandardScaler(), LogisticRegression(alpha=0.1, max_iter=1000))
     scores = cross_val_predict(classifier, features[name], LABELS, cv=5, method="decision_function")
     auc = roc_auc_score(LABELS, scores)
     print(f"{name}: AUC {auc:.2f}")

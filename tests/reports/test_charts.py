@@ -14,7 +14,9 @@ def test_the_curves_are_scikit_learns():
     expected = roc_curve(targets, probabilities, drop_intermediate=False)[:2]
     np.testing.assert_allclose(roc_points(targets, probabilities), expected)
     predicted, observed, _ = calibration_points(targets, probabilities)
-    np.testing.assert_allclose((observed, predicted), calibration_curve(targets, probabilities))
+    np.testing.assert_allclose(
+        (observed, predicted), calibration_curve(targets, probabilities, n_bins=5, strategy="uniform")
+    )
 
 
 def test_a_dollar_in_a_figure_is_not_mathematics():

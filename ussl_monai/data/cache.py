@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -19,10 +18,8 @@ from ussl_monai.io.atomic import replacing, write_json
 from ussl_monai.io.digest import digest, digest_file, file_stamp
 from ussl_monai.io.threads import map_ahead
 
-Kind = TypeVar("Kind", bound=Prepared)
 
-
-class Cache(Generic[Kind]):
+class Cache[Kind: Prepared]:
     """The output of `preprocessing` on disk, named by the clip's and mask's content and the transforms.
 
     MONAI's `PersistentDataset` names an entry by its path, and loads all of it for each sample.

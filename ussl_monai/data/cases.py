@@ -90,7 +90,7 @@ def _survey(path: Path, folder: Path) -> dict[str, Any]:
             "stamp": stamp,
             "pixels": digest_pixels(path),
         }
-    except (InputError, OSError):
+    except InputError, OSError:
         # Decoding meets the same fault, and reports it with the other unreadable files.
         return {}
     write_json(note, facts)

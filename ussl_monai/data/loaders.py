@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 
 import torch
@@ -56,7 +57,7 @@ def make_loader(
     The loader is torch's: samples are plain tensors, so MONAI's metadata collation has nothing to do.
     """
     on_gpu = torch.device(device).type == "cuda"
-    cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    cores = (os.process_cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     workers = min(MAX_WORKERS, max(0, cores - 1)) if on_gpu else 0
     samples = len(dataset)  # type: ignore[arg-type]
     return DataLoader(
@@ -66,6 +67,8 @@ def make_loader(
         else _in_order(samples, batch_size),
         num_workers=workers,
         persistent_workers=workers > 0,
+        # Python's default would have each worker import MONAI again, which takes seconds.
+        multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
         pin_memory=on_gpu,
     )
 

@@ -24,7 +24,7 @@ def read_note(path: Path) -> Any:
     """None for one that is absent or damaged, which is then made again."""
     try:
         return json.loads(path.read_text(encoding="utf-8"))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

@@ -1,12 +1,10 @@
 """The processes of a `torchrun` job. Outside one, there is a single process and it is the first."""
 
-from typing import TypeVar, cast
+from typing import cast
 
 import torch
 from monai.utils import evenly_divisible_all_gather
 from torch import distributed
-
-Value = TypeVar("Value")
 
 
 def process_count() -> int:
@@ -22,7 +20,7 @@ def is_first() -> bool:
     return process_rank() == 0
 
 
-def from_first(value: Value) -> Value:
+def from_first[Value](value: Value) -> Value:
     """The first process's `value`. The others wait for it."""
     box = [value]
     if process_count() > 1:

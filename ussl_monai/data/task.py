@@ -24,8 +24,8 @@ class Task:
 
     @classmethod
     def from_settings(
-        cls, label_column: object, positive_label: object, remembered: "Task | None" = None
-    ) -> "Task":
+        cls, label_column: object, positive_label: object, remembered: Task | None = None
+    ) -> Task:
         """What is not given is as a model `remembered` it, or else sliding.
 
         The command line hands over `1` and `True` as numbers, hence `object`.

@@ -20,7 +20,7 @@ def best_device() -> torch.device:
 def usable(device: str | torch.device) -> bool:
     try:
         torch.empty(1, device=torch.device(device))
-    except (RuntimeError, AssertionError, TypeError):
+    except RuntimeError, AssertionError, TypeError:
         return False
     return True
 

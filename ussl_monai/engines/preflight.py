@@ -4,7 +4,7 @@ import argparse
 import difflib
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from monai.utils import set_determinism
 
@@ -13,8 +13,6 @@ from ussl_monai.engines import workflow
 from ussl_monai.engines.device import usable
 from ussl_monai.engines.exits import on_command_line, shorten_exits
 from ussl_monai.io import InputError
-
-Option = TypeVar("Option")
 
 # Added by MONAI's experiment tracking and federated client.
 _HOST_KEYS = {"run_name", "tracking_uri", "experiment_name", "save_execute_config", "is_not_rank0"}
@@ -57,7 +55,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def choose(setting: str, value: object, options: Mapping[str, Option]) -> Option:
+def choose[Option](setting: str, value: object, options: Mapping[str, Option]) -> Option:
     if not isinstance(value, str) or value not in options:
         raise InputError(f"--{setting} is '{value}'. Choose {' or '.join(options)}.")
     return options[value]

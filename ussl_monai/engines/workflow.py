@@ -11,14 +11,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any
 
 from monai.bundle import ConfigParser, ConfigWorkflow
 from monai.bundle.reference_resolver import ReferenceResolver
 from monai.fl.client import MonaiAlgo
 from monai.utils import ensure_tuple
-
-Owner = TypeVar("Owner")
 
 # A config's settings are the keys that come before this one.
 END_OF_SETTINGS = "imports"
@@ -31,7 +29,7 @@ def _frames() -> Iterator[FrameType]:
         yield frame
 
 
-def _caller(kind: type[Owner]) -> Owner | None:
+def _caller[Owner](kind: type[Owner]) -> Owner | None:
     return next((own for frame in _frames() if isinstance(own := frame.f_locals.get("self"), kind)), None)
 
 

@@ -62,12 +62,12 @@ def _decode_jpeg(data: bytes, header_says_ybr: bool) -> Picture:
     if process == _JPEG_LS:
         samples = imagecodecs.jpegls_decode(data)
     elif channels == 1:
-        samples = imagecodecs.jpeg8_decode(data)
+        samples = imagecodecs.jpeg_decode(data)
     elif process == _LOSSLESS:  # Naming one space on both sides gives the samples as stored.
-        samples = imagecodecs.jpeg8_decode(data, colorspace="RGB", outcolorspace="RGB")
+        samples = imagecodecs.jpeg_decode(data, colorspace="RGB", outcolorspace="RGB")
     else:  # Asked for grey, libjpeg skips the chroma's inverse transform and upsampling.
         space = "YCbCr" if _is_ybr(segments, segments[process], header_says_ybr) else "RGB"
-        samples = imagecodecs.jpeg8_decode(data, colorspace=space, outcolorspace="GRAYSCALE")
+        samples = imagecodecs.jpeg_decode(data, colorspace=space, outcolorspace="GRAYSCALE")
     return Picture(one_channel(samples, ybr=header_says_ybr), bits)
 
 

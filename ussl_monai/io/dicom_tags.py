@@ -106,7 +106,7 @@ def numbers(dataset: Dataset, keyword: str) -> list[float]:
     try:
         # Scanners set to a European locale have been known to write decimal commas.
         parsed = [float(str(value).replace(",", ".")) for value in _values(dataset, keyword)]
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return []
     return parsed if all(map(math.isfinite, parsed)) else []
 

@@ -25,7 +25,7 @@ class Grid:
     direction: tuple[Vector, Vector, Vector] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
     @classmethod
-    def from_steps(cls, steps: NDArray, origin: NDArray) -> "Grid":
+    def from_steps(cls, steps: NDArray, origin: NDArray) -> Grid:
         """`steps` is (3, 3), with the move from one pixel to the next along each axis as its columns."""
         spacing = np.linalg.norm(steps, axis=0)
         first, second, third = map(_vector, steps / spacing)

@@ -4,12 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from ussl_monai.io.memory import release_freed_memory
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MAX_THREADS = 8
 # Of grey frames. A clip's mask, or its M-modes, can take as much again.
@@ -23,7 +19,7 @@ def cores_are_free() -> bool:
     return len(_unfinished) < 2
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     *,
@@ -35,7 +31,7 @@ def map_ahead(
     An item's `size` in bytes counts from its start until the caller asks for the result after its own.
     One that is larger than `MAX_BYTES` therefore has the memory to itself.
     """
-    threads = min(threads or os.cpu_count() or 1, MAX_THREADS)
+    threads = min(threads or os.process_cpu_count() or 1, MAX_THREADS)
     pending: deque[Future[Result]] = deque()
     sizes: deque[int] = deque()
     with ThreadPoolExecutor(threads) as pool:

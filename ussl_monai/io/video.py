@@ -46,14 +46,14 @@ def _open(file: BinaryIO, demuxer: str) -> InputContainer:
     file.seek(0)
     # With no protocol allowed, FFmpeg can read `file` and nothing else.
     options = {"protocol_whitelist": "none"}
-    return av.open(file, "r", format=demuxer, container_options=options, metadata_errors="replace")
+    return av.open(file, "r", format=demuxer, container_options=options)
 
 
 def _video_stream(container: InputContainer) -> av.VideoStream:
     if not container.streams.video:
         raise Refusal("the file holds no video stream", "Export the clip as MP4 or DICOM")
     stream = container.streams.video[0]
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise Refusal("its video codec is not supported", "Export it as H.264 MP4 or DICOM")
     return stream
 
@@ -62,14 +62,14 @@ def video_size(file: BinaryIO, demuxer: str) -> tuple[int, int, int]:
     """(W, H, T) without decoding. T counts packets, since the header's count is often absent or wrong."""
     with _open(file, demuxer) as container:
         stream = _video_stream(container)
-        check_size(1, stream.height, stream.width)
+        check_size(1, stream.cctx.height, stream.cctx.width)
         count = 0
         for packet in container.demux(stream):
             if packet.is_corrupt:
                 raise Refusal(f"the file is damaged or cut short at frame {count + 1}")
             count += packet.size > 0
-        check_size(count, stream.height, stream.width)
-        return stream.width, stream.height, count
+        check_size(count, stream.cctx.height, stream.cctx.width)
+        return stream.cctx.width, stream.cctx.height, count
 
 
 def _decode(
@@ -77,9 +77,9 @@ def _decode(
 ) -> Iterator[NDArray]:
     """Yield grey frames, appending each one's timestamp to `times`."""
     # Callers decode several files at once, and frame threads would swallow errors.
-    stream.codec_context.thread_count = 1
+    stream.cctx.thread_count = 1
     # FFmpeg otherwise hides damage by repeating the previous picture, which looks like tissue at rest.
-    stream.codec_context.options = {"err_detect": "explode"}
+    stream.cctx.options = {"err_detect": "explode"}
     matrix = None
     for frame in container.decode(stream):
         if frame.is_corrupt:
@@ -95,7 +95,7 @@ def _luma(frame: av.VideoFrame) -> NDArray:
     if name not in _LUMA_IN_FIRST_PLANE:
         return grey.luma(frame.to_ndarray(format="rgb24"))
     plane = frame.planes[0]
-    padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+    padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
     values = padded[: frame.height, : frame.width]
     if name.startswith("yuvj") or frame.color_range == ColorRange.JPEG:
         return values

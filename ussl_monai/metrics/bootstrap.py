@@ -32,7 +32,7 @@ class Estimate:
     limits: tuple[float, float] = (0, 1)
     unseen: tuple[float, float] | None = None
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         value = None if self.value is None or other.value is None else self.value - other.value
         limits = self.limits[0] - other.limits[1], self.limits[1] - other.limits[0]
         return Estimate(value, self.draws - other.draws, min(self.patients, other.patients), limits)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from ussl_monai.data import Record
 from ussl_monai.metrics.bootstrap import Estimate
@@ -15,9 +15,6 @@ class Result(Protocol):
     def record(self) -> Record: ...
 
 
-Kind = TypeVar("Kind", bound=Result)
-
-
 def patients_of(results: Sequence[Result]) -> list[str]:
     """A file whose patient is unknown counts as a patient of its own."""
     return [result.record.patient or result.record.image for result in results]
@@ -28,7 +25,9 @@ def with_intervals(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
     return values | {"intervals": {name: estimate.interval for name, estimate in estimates.items()}}
 
 
-def by_site(results: Sequence[Kind], score: Callable[[Sequence[Kind]], dict[str, Any]]) -> dict[str, Any]:
+def by_site[Kind: Result](
+    results: Sequence[Kind], score: Callable[[Sequence[Kind]], dict[str, Any]]
+) -> dict[str, Any]:
     """Empty if no result names a site."""
     sites = defaultdict(list)
     for result in results:

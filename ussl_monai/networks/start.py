@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from torch import nn
 
@@ -13,8 +13,6 @@ from ussl_monai.io import InputError
 from ussl_monai.io.digest import digest_file
 from ussl_monai.networks.card import ModelCard
 from ussl_monai.networks.weights import StoredModel
-
-Network = TypeVar("Network", bound=nn.Module)
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +74,7 @@ class Start:
         """The starting model's own value of a card field or setting, so that no setting need be repeated."""
         return getattr(self.card, field, self.card.settings.get(field, default)) if self.card else default
 
-    def load_into(self, network: Network, task: Task | MaskTask | None = None) -> Network:
+    def load_into[Network: nn.Module](self, network: Network, task: Task | MaskTask | None = None) -> Network:
         """Fill all that the weights hold, but the head only if they were trained for `task`."""
         logger.info("Starting weights: %s", self.name)
         if self.model and task is not None and _same_task(self.model.card.task, task):

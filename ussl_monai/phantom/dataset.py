@@ -5,14 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from tqdm import tqdm
 
 _MANIFEST = "manifest.csv"
-
-Recording = TypeVar("Recording")
-Result = TypeVar("Result")
 
 
 def check_counts(patients: int, unlabelled_patients: int, per_patient: int, *, unit: str) -> None:
@@ -24,7 +20,7 @@ def check_counts(patients: int, unlabelled_patients: int, per_patient: int, *, u
         )
 
 
-def record_all(
+def record_all[Recording, Result](
     folder: Path,
     record: Callable[[Path, Recording], Result],
     recordings: Sequence[Recording],

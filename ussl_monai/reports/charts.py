@@ -16,7 +16,7 @@ SQUARE, CALIBRATION_BINS = (3.6, 3.6), 5
 def roc_points(targets: ArrayLike, probabilities: ArrayLike) -> tuple[NDArray, NDArray]:
     """The false and true positive rates at each distinct probability, from (0, 0)."""
     positive = np.asarray(targets, bool)
-    levels, ranks = np.unique(np.negative(probabilities), return_inverse=True)
+    levels, ranks = np.unique(-np.asarray(probabilities), return_inverse=True)
     false, true = (
         np.append(0, np.bincount(ranks[own], minlength=len(levels)).cumsum() / own.sum())
         for own in (~positive, positive)
@@ -26,9 +26,10 @@ def roc_points(targets: ArrayLike, probabilities: ArrayLike) -> tuple[NDArray, N
 
 def calibration_points(targets: ArrayLike, probabilities: ArrayLike) -> tuple[NDArray, NDArray, NDArray]:
     """Of each bin that has examples: their mean probability, the share that are positive, their number."""
+    values = np.asarray(probabilities)
     counts, sums, positives = (
-        np.histogram(probabilities, CALIBRATION_BINS, (0, 1), weights=weights)[0]
-        for weights in (None, probabilities, np.asarray(targets, float))
+        np.histogram(values, CALIBRATION_BINS, (0, 1), weights=weights)[0]
+        for weights in (None, values, np.asarray(targets, float))
     )
     used = counts > 0
     return sums[used] / counts[used], positives[used] / counts[used], counts[used]

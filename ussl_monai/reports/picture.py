@@ -83,7 +83,7 @@ def _draw_frame(canvas: Canvas, source: Source) -> None:
 
 def _draw_profiles(canvas: Canvas, explanation: Explanation) -> None:
     verdict, shown, profiles = explanation.verdict, explanation.shown, explanation.profiles
-    every = np.concatenate([columns for columns, _ in profiles])
+    every = np.concatenate([columns for columns, _ in profiles], dtype=np.float64)
     margin = max(1, 0.05 * np.ptp(every))
     across = (every.min() - margin, every.max() + margin)
     panel = Panel(canvas, PROFILE[0], TOP, PROFILE[1], HEIGHT, across, (1.03, -0.03))

@@ -67,7 +67,7 @@ class Sweep:
         for layer, (name, values) in enumerate(layers.items()):
             fields = {"Name": name, "Layer": layer, "LabelValue": values.max() or 1}
             header |= {f"Segment{layer}_{key}": str(text) for key, text in fields.items()}
-        voxels = np.stack([values[*map(slice, start, stop)].T for values in layers.values()])
+        voxels = np.stack([values[*map(slice, start, stop, strict=True)].T for values in layers.values()])
         nrrd.write(str(file := self.folder / "label.seg.nrrd"), voxels, header)
         return submit(self.project, self.case, file, {})
 

@@ -26,7 +26,7 @@ def contents(folder):
 def write_video(file, frames):
     with av.open(str(file), "w") as video:
         stream = video.add_stream("mpeg4", 20)
-        stream.height, stream.width = frames.shape[1:]
+        stream.cctx.height, stream.cctx.width = frames.shape[1:]
         for frame in frames:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
         video.mux(stream.encode())

@@ -26,7 +26,7 @@ REQUIREMENTS = (
     "fastapi",
     "girder-client",
     "httpx",
-    "legacy-cgi; python_version >= '3.13'",
+    "legacy-cgi",
     "passlib",
     "psutil",
     "pydantic-settings",

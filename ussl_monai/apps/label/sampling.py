@@ -55,7 +55,7 @@ class Ranking:
             if (key := (model.stored.digest, case)) not in self.doubts and not self._stopping.is_set():
                 try:
                     self.doubts[key] = self.score(model, case)
-                except (InputError, UnusableClipError):
+                except InputError, UnusableClipError:
                     self.doubts[key] = -1
 
 

@@ -52,7 +52,7 @@ def unedited_files(folder: Path, bundle: str) -> dict[str, bytes]:
     command = ["git", "archive", "--format=zip", "HEAD", "configs", "LICENSE"]
     try:
         committed = subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         raise InputError(
             f"{folder} is the package's own bundle, and without git nothing shows what was edited in it. "
             "Make another with ussl init from an unedited package, and move models/ and site/ there."
@@ -104,7 +104,7 @@ def _is_inert(metadata: bytes) -> bool:
     """MONAI parses it as part of each config, expressions and all."""
     try:
         found = texts(METADATA, metadata)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return not any(text.startswith(("$", "@", "%")) or "_target_" in text for text in found)
 

@@ -131,4 +131,4 @@ def _table(sites: Sequence[tuple[str, Scores]]) -> list[list[str]]:
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [printable("  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows]
+    return [printable("  ".join(map(str.ljust, row, widths, strict=True)).rstrip()) for row in rows]

@@ -40,7 +40,7 @@ class Arm:
         return {stage: getattr(self, stage) for stage in STAGES if getattr(self, stage) is not None}
 
     @property
-    def baseline(self) -> "Arm":
+    def baseline(self) -> Arm:
         """The same in everything but pretraining."""
         return Arm(self.init, None, self.train, self.evaluate)
 

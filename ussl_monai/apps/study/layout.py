@@ -27,7 +27,7 @@ class Job:
     stage: str
     folder: Path
     settings: dict[str, Any] = field(compare=False)
-    after: "Job | None" = field(default=None, compare=False)
+    after: Job | None = field(default=None, compare=False)
 
     @property
     def config(self) -> Path:

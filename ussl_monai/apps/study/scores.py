@@ -71,7 +71,8 @@ def within_folds(bootstrap: PatientBootstrap, folds: NDArray, positive: NDArray,
     Each fold's model has its own scale of probabilities, so a pair across folds would measure their
     calibration and not their ranking.
     """
-    value, draws, pairs, drawn_pairs = 0.0, 0.0, 0, np.zeros(len(bootstrap.counts))
+    value, pairs = 0.0, 0
+    draws, drawn_pairs = np.zeros((2, len(bootstrap.counts)))
     for fold in np.unique(folds):
         own = folds == fold
         auc = _over(bootstrap, bootstrap.owners[own]).auc(positive[own], scores[own])
