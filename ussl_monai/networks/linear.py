@@ -9,7 +9,7 @@ from torch.nn import functional
 
 # torch multiplies matrices with MKL, which keeps to AVX2 on AMD's processors, where oneDNN is then twice as
 # fast. With AVX2 alone the two are level, and on Intel's MKL is ahead. Only AMD's have SSE4a.
-_PROCESSOR: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # Older torch lacks it.
+_PROCESSOR = torch.cpu.get_capabilities()
 _USE_ONEDNN = torch.backends.mkldnn.is_available() and _PROCESSOR.get("avx512_f") and _PROCESSOR.get("sse4a")
 # It means nothing to a 1x1 filter, but keeps torch from handing the convolution to MKL on one thread.
 _DILATION = 2
